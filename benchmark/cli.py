@@ -1,0 +1,54 @@
+"""The `nodulebench` and `lightning` commands: parse, dispatch, and set the exit status."""
+
+import argparse
+import sys
+from importlib import import_module
+
+from datamodules.errors import InputError
+
+COMMANDS = {
+    "bench": "Sweep recipes across data sets and print the comparison table",
+    "table": "List the papers' tables, or rerun one beside its printed values",
+    "report": "Score and compare output folders or predictions files",
+    "datasets": "Show which data sets are present and how to get the rest",
+    "download": "Fetch a public data set",
+    "audit": "Check a data set for duplicates, leaks and shortcuts",
+    "explain": "Draw a trained run's heat maps",
+}
+LIGHTNING_COMMANDS = {
+    "fit": "Train one recipe on one split and write a run folder",
+    "validate": "Score a checkpoint on the validation part",
+    "test": "Score a checkpoint on the test part",
+    "predict": "Write a checkpoint's predictions",
+}
+
+
+def dispatch(arguments: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        description="Benchmark nodule classifiers on CT, X-ray and ultrasound."
+    )
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    parsers = {
+        name: commands.add_parser(name, help=summary, description=summary)
+        for name, summary in (COMMANDS | LIGHTNING_COMMANDS).items()
+    }
+    name = parser.parse_args(arguments[:1]).command
+    if name in LIGHTNING_COMMANDS:
+        return import_module("benchmark.training.cli").main(arguments)
+    command = import_module(f"benchmark.commands.{name}")
+    command.add_arguments(parsers[name])
+    return command.run(parsers[name].parse_args(arguments[1:]))
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        return dispatch(sys.argv[1:] if arguments is None else arguments)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        return 130

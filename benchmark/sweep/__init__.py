@@ -1,0 +1,1 @@
+"""Recipes and data sets to jobs, and jobs to run folders."""

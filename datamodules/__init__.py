@@ -1,0 +1,1 @@
+"""Files on disk to batches: sources, splits, the image cache and the shared DataModule."""

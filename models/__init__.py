@@ -1,0 +1,1 @@
+"""Batches to logits: a package a paper, the controls, and what they share."""
