@@ -1,0 +1,155 @@
+"""Which entries share a table: those that met the same cases, so that any two can be paired."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import combinations
+
+import numpy as np
+
+from benchmark import scoring
+from benchmark.report.entries import UNKNOWN, Entry
+from benchmark.scoring import Comparison, Predictions, Significance
+from benchmark.scoring.comparison import mismatch, share_patients
+
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One test of one pair, corrected for all the pairs of its table."""
+
+    test: Significance
+    p_holm: float
+
+    @property
+    def verdict(self) -> str:
+        if np.isnan(self.p_holm):
+            return "undefined"
+        return "detectable" if self.p_holm < LEVEL else "not detectable"
+
+
+Pair = tuple[Entry, Entry]
+
+
+@dataclass(eq=False)
+class Board:
+    dataset: str
+    protocol: str
+    entries: list[Entry] = field(default_factory=list)
+    # Why these entries are not in an earlier table of the same data.
+    refusal: str = ""
+    # Tells apart the tables of one data set.
+    qualifier: str = ""
+
+    @property
+    def scored(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.predictions]
+
+    @property
+    def cases(self) -> Predictions:
+        return next(entry.predictions for entry in self.entries if entry.predictions)
+
+    @property
+    def marks(self) -> list[str]:
+        return sorted({mark for entry in self.entries for mark in entry.marks})
+
+    @property
+    def label(self) -> str:
+        remarks = ", ".join(filter(None, [*self.marks, self.qualifier]))
+        return f"{self.dataset} ({remarks})" if remarks else self.dataset
+
+    @property
+    def title(self) -> str:
+        budgets = dict.fromkeys(entry.budget for entry in self.entries if entry.budget != UNKNOWN)
+        if not budgets:
+            return self.label
+        return f"{self.label}: protocol {self.protocol}, budget {' and '.join(budgets)}"
+
+    @cached_property
+    def ranked(self) -> list[Entry]:
+        return sorted(self.scored, key=lambda entry: -np.nan_to_num(entry.auroc.value))
+
+    @cached_property
+    def comparisons(self) -> dict[Pair, Comparison]:
+        """Every pair, the lower AUROC first.
+
+        The best row is picked from the results, so correcting for its pairs alone would find
+        too many differences.
+        """
+        return {
+            (worse, better): scoring.compare(worse.score, better.score)
+            for better, worse in combinations(self.ranked, 2)
+        }
+
+    def findings(self, test: Callable[[Comparison], Significance]) -> dict[Pair, Finding]:
+        tests = [test(comparison) for comparison in self.comparisons.values()]
+        adjusted = scoring.holm([result.p for result in tests])
+        return dict(zip(self.comparisons, map(Finding, tests, adjusted), strict=True))
+
+    @cached_property
+    def tests(self) -> dict[tuple[str, str], dict[Pair, Finding]]:
+        """Each test and the metric that it is about."""
+        tests = {
+            ("bootstrap", metric): self.findings(partial(Comparison.bootstrap, metric=metric))
+            for metric in scoring.METRICS
+        }
+        tests["delong", "auroc"] = self.findings(lambda pair: pair.delong)
+        tests["mcnemar", "accuracy"] = self.findings(lambda pair: pair.mcnemar)
+        if any(entry.fold_count > 1 for entry in self.scored):
+            tests["paired_t", "auroc"] = self.findings(lambda pair: pair.over_folds("auroc"))
+        return tests
+
+    @property
+    def against_best(self) -> list[Pair]:
+        return [(entry, self.ranked[0]) for entry in self.ranked[1:]]
+
+    @cached_property
+    def cochran(self) -> Significance:
+        return scoring.compare_all([entry.score for entry in self.scored])
+
+
+def place(entry: Entry, boards: list[Board]) -> Board:
+    """A file from elsewhere names no data set, so it may join any table of its cases."""
+    foreign = entry.predictions is not None and not entry.runs
+    candidates = [
+        board
+        for board in boards
+        if foreign
+        or (board.dataset == entry.dataset and entry.protocol in (board.protocol, UNKNOWN))
+    ]
+    refusal = ""
+    for board in candidates:
+        cause = mismatch(entry.predictions, board.cases) if entry.predictions else ""
+        if not cause:
+            return board
+        refusal = refusal or f"No paired test against {board.cases.name}: {cause}."
+    boards.append(Board(entry.dataset, entry.protocol, refusal=refusal))
+    return boards[-1]
+
+
+def arrange(entries: Sequence[Entry]) -> list[Board]:
+    boards: list[Board] = []
+    for entry in sorted(entries, key=lambda entry: (entry.predictions is None, not entry.runs)):
+        place(entry, boards).entries.append(entry)
+    for board in boards:
+        board.entries.sort(key=entries.index)
+    boards.sort(key=lambda board: entries.index(board.entries[0]))
+
+    for board in boards:
+        if methods := [entry.predictions for entry in board.entries if entry.predictions]:
+            shared = iter(share_patients(methods))
+            board.entries = [
+                replace(entry, predictions=next(shared)) if entry.predictions else entry
+                for entry in board.entries
+            ]
+    seen: Counter[str] = Counter()
+    for board in boards:
+        protocols = [other.protocol for other in boards if other.dataset == board.dataset]
+        seen[board.dataset] += 1
+        if protocols.count(board.protocol) > 1:
+            board.qualifier = f"test set {seen[board.dataset]}"
+        elif len(protocols) > 1:
+            board.qualifier = board.protocol
+    return boards

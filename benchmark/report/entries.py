@@ -1,0 +1,111 @@
+"""A line of the comparison table: a sweep's row or someone's file, ready to be scored."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from benchmark import scoring
+from benchmark.scoring import Estimate, Predictions, Score
+from benchmark.sweep.store import Row, Run
+from datamodules.errors import InputError
+
+UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    dataset: str
+    name: str
+    predictions: Predictions | None = None
+    status: Literal["scored", "skipped", "failed"] = "scored"
+    # Why there is no result, or what the model had to say.
+    notes: tuple[str, ...] = ()
+    protocol: str = UNKNOWN
+    budget: str = UNKNOWN
+    view: str = UNKNOWN
+    marks: tuple[str, ...] = ()
+    # What identifies the result: the runs' variant, or a file's digest.
+    key: str = ""
+    runs: tuple[Run, ...] = ()
+    measurements: list[dict[str, Any]] = field(default_factory=list)
+
+    @cached_property
+    def score(self) -> Score:
+        assert self.predictions is not None
+        return scoring.score(self.predictions)
+
+    @cached_property
+    def small(self) -> Score | None:
+        cases = scoring.small_lesions(self.score.predictions)
+        return scoring.score(cases) if cases else None
+
+    @cached_property
+    def subgroups(self) -> list[tuple[str, str, Score]]:
+        return [
+            (column, value, scoring.score(cases))
+            for column, value, cases in scoring.subgroups(self.score.predictions)
+        ]
+
+    @property
+    def auroc(self) -> Estimate:
+        return self.score.metrics["auroc"]
+
+    @property
+    def fold_count(self) -> int:
+        return self.score.predictions.cases["fold"].nunique()
+
+    @property
+    def seed_count(self) -> int:
+        return len(self.score.predictions.logits)
+
+    @property
+    def first_run(self) -> str:
+        """What to call the run whose own figures and tables are shown."""
+        return f"{self.name}, first of {len(self.runs)} runs" if len(self.runs) > 1 else self.name
+
+    @property
+    def fold_mean_auroc(self) -> float:
+        return self.score.folds["auroc"].mean(skipna=False)
+
+    @property
+    def parameters(self) -> float | None:
+        counts = [run["parameters"] for run in self.measurements if "parameters" in run]
+        return float(np.mean(counts)) if counts else None
+
+    @property
+    def seconds(self) -> float | None:
+        """The mean training time of one fold and seed."""
+        return float(np.mean([run.record.seconds for run in self.runs])) if self.runs else None
+
+
+def from_row(row: Row, threshold: str | float) -> Entry:
+    """A row whose files cannot be scored fails alone, and leaves the others' results whole."""
+    records = [run.record for run in row.runs]
+    settings: dict[str, Any] = {}
+    if records:
+        first = records[0]
+        settings = {
+            "protocol": first.protocol,
+            "budget": first.budget,
+            "view": first.view,
+            "key": first.variant,
+            "marks": tuple(sorted({mark for record in records for mark in record.marks})),
+        }
+    if row.skipped or row.failed:
+        status: Literal["skipped", "failed"] = "failed" if row.failed else "skipped"
+        return Entry(row.dataset, row.name, None, status, (row.failed or row.skipped,), **settings)
+    runs = tuple(sorted(row.runs, key=lambda run: (run.record.seed, run.record.fold)))
+    try:
+        return Entry(
+            row.dataset,
+            row.name,
+            scoring.read_row(row, threshold),
+            notes=tuple(dict.fromkeys(note for run in runs for note in run.record.notes)),
+            runs=runs,
+            measurements=[run.measurements() for run in runs],
+            **settings,
+        )
+    except (InputError, OSError, ValueError) as error:
+        return Entry(row.dataset, row.name, None, "failed", (str(error),), **settings)

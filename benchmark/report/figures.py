@@ -1,0 +1,65 @@
+"""The figures folder. A figure is drawn again only when its data or the drawing code changed."""
+
+import json
+import re
+from pathlib import Path
+
+from benchmark.report.boards import Board
+from benchmark.report.document import Figure
+from benchmark.report.entries import Entry
+from benchmark.report.plots import Plot
+from datamodules.storage import atomic, content_key, source_key, write_text
+
+INDEX = ".drawn.json"
+
+
+class Gallery:
+    """Its index names the files that it wrote, so it removes its own stale ones and no others."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.source = source_key(Path(__file__).with_name("drawing.py"))
+        self.current: dict[str, str] = {}
+        try:
+            self.earlier = json.loads((folder / INDEX).read_bytes())
+        except (FileNotFoundError, ValueError):
+            self.earlier = {}
+
+    def path(self, *words: str) -> Path:
+        """A file name that is safe whatever the user's names hold, and not yet taken."""
+        stem = "-".join(re.sub(r"\W+", "_", word)[:40].strip("_") for word in words if word).lower()
+        while f"{stem}.png" in self.current:
+            stem += "_"
+        return self.folder / f"{stem}.png"
+
+    def draw(self, board: Board, plot: Plot) -> Figure:
+        png = self.path(board.dataset, board.qualifier, plot.name)
+        paths = [png, png.with_suffix(".pdf")]
+        key = content_key(self.source, board.title, plot.name, plot.data)
+        if not all(self.earlier.get(path.name) == key and path.is_file() for path in paths):
+            from benchmark.report import drawing
+
+            # The index forgets first, so an interrupted report leaves no file under a wrong key.
+            self.earlier |= {path.name: "" for path in paths}
+            write_text(self.folder / INDEX, json.dumps(self.earlier))
+            drawing.save(plot.name, board.title, plot.data, paths)
+        self.current |= {path.name: key for path in paths}
+        return Figure(png, plot.caption)
+
+    def copy(self, board: Board, entry: Entry) -> list[Figure]:
+        """The model's own figures. Its pictures/ show the user's images, and stay where they are."""
+        figures = []
+        for run in entry.runs[:1]:
+            for source in sorted((run.folder / "figures").glob("*.png")):
+                path = self.path(board.dataset, board.qualifier, entry.name, source.stem)
+                with atomic(path) as draft:
+                    draft.write_bytes(source.read_bytes())
+                self.current[path.name] = ""
+                figures.append(Figure(path, f"{entry.first_run}: {source.stem.replace('_', ' ')}."))
+        return figures
+
+    def close(self) -> None:
+        for path in self.folder.glob("*"):
+            if path.name in self.earlier and path.name not in self.current:
+                path.unlink(missing_ok=True)
+        write_text(self.folder / INDEX, json.dumps(self.current))

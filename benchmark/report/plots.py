@@ -1,0 +1,124 @@
+"""What each figure shows, as plain numbers that can be hashed without importing matplotlib."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from typing import Any
+
+import numpy as np
+
+from benchmark.report.boards import Board
+from benchmark.report.entries import Entry
+from benchmark.scoring import curves
+from benchmark.scoring.predictions import read_saved
+from benchmark.sweep import store
+
+RISKS = np.arange(1, 100) / 100
+MOST_POINTS = 2000
+
+
+@dataclass(frozen=True)
+class Plot:
+    """`name` is a function in drawing.py, and `data` holds its arguments."""
+
+    name: str
+    caption: str
+    data: dict[str, Any]
+
+
+def line(x: np.ndarray, y: np.ndarray) -> list[list[float]]:
+    """A long curve keeps the points where it has moved visibly."""
+    points = np.array([x, y], float)
+    if len(x) > MOST_POINTS:
+        moved = np.diff(np.round(points * MOST_POINTS)).any(axis=0)
+        points = points[:, np.r_[True, moved]]
+    return points.round(5).tolist()
+
+
+def series(board: Board, entry: Entry, **data: Any) -> dict[str, Any]:
+    """An entry keeps its colour in every figure."""
+    return {"name": entry.name, "style": board.scored.index(entry), **data}
+
+
+def performance(board: Board) -> Iterator[Plot]:
+    labels = board.cases.labels
+    seeds = any(entry.seed_count > 1 for entry in board.scored)
+    if 0 < labels.mean() < 1:
+        rows = []
+        for entry in board.scored:
+            logits = entry.score.predictions.logits[0]
+            lines = {
+                "roc": line(*curves.roc(labels, logits)),
+                "precision": line(*curves.precision_recall(labels, logits)),
+                "calibration": line(*curves.calibration(labels, logits)),
+                "benefit": line(RISKS, curves.net_benefit(labels, logits, RISKS)),
+            }
+            rows.append(series(board, entry, **lines))
+        yield Plot(
+            "curves",
+            "The test cases' (a) ROC curves, (b) precision-recall curves, (c) calibration, in five "
+            "bins of about equal size, and (d) decision curves. Dotted lines mark chance in (a) "
+            "and (b), perfect calibration in (c), and treating all or none in (d)."
+            + " Each curve is its row's first seed."
+            * seeds,
+            {"rows": rows, "prevalence": labels.mean()},
+        )
+    yield Plot(
+        "confusion",
+        "Confusion matrices at each row's threshold. Shading is the share of the true class."
+        + " Counts are means over seeds." * seeds,
+        {"rows": [series(board, entry, **entry.score.confusion) for entry in board.scored]},
+    )
+
+
+def differences(board: Board) -> Iterator[Plot]:
+    if not board.comparisons or np.isnan(board.ranked[0].auroc.low):
+        return
+    rows = [
+        {
+            "name": pair[0].name,
+            "estimate": astuple(board.comparisons[pair].differences["auroc"]),
+            "detectable": board.tests["bootstrap", "auroc"][pair].verdict == "detectable",
+        }
+        for pair in board.against_best
+    ]
+    yield Plot(
+        "forest",
+        "Each row's AUROC minus the best row's, with 95% intervals from paired resamples. Filled "
+        "marks are detectable after Holm's correction, which the intervals do not have.",
+        {"rows": rows, "best": board.ranked[0].name},
+    )
+
+
+def history(entry: Entry) -> dict[str, list[float]]:
+    """The first run's epochs, its phases end to end. A GAN's have no validation loss."""
+    columns = ["train_loss", "val_loss", "val_auroc"]
+    if not entry.runs or not (path := entry.runs[0].folder / store.CURVES).is_file():
+        return {}
+    epochs = read_saved(path, ["phase"]).reindex(columns=["phase", *columns])
+    epochs = epochs.dropna(subset=columns, how="all")
+    if epochs.empty:
+        return {}
+    phases = (epochs["phase"] != epochs["phase"].shift()).cumsum()
+    return {"phases": phases.tolist()} | {name: epochs[name].tolist() for name in columns}
+
+
+def training(board: Board) -> Iterator[Plot]:
+    if rows := [series(board, e, **epochs) for e in board.scored if (epochs := history(e))]:
+        yield Plot(
+            "training",
+            "Training curves of each row's first run. Phases follow one another, with a break "
+            "between them. Recipes weight their losses differently, so compare shapes, not levels.",
+            {"rows": rows},
+        )
+    rows = [
+        series(board, e, auroc=astuple(e.auroc), seconds=e.seconds, parameters=e.parameters)
+        for e in board.scored
+        if e.runs and not np.isnan(e.auroc.value)
+    ]
+    if len(rows) > 1:
+        yield Plot(
+            "cost",
+            "Test AUROC, with its 95% interval, against (a) the training time of one run, its "
+            "earlier steps included, and (b) the number of parameters, where a model has any.",
+            {"rows": rows},
+        )

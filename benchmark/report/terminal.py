@@ -1,0 +1,88 @@
+"""Sections in the terminal. A wide table is stacked, then split: a number is never cut."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from rich import box
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Table as Grid
+from rich.text import Text
+
+from benchmark.report.document import Cell, Section, Table, inline, one_line, parts
+
+GAP = 2
+# Text longer than this wraps when the table is too wide.
+WRAP = 28
+
+
+def stacked(cell: Cell) -> Text:
+    text, interval = parts(cell)
+    if not interval:
+        return Text(text)
+    return Text.assemble(text, "\n", (re.sub(r"\b0\.", ".", interval), "dim"))
+
+
+def width(heading: str, cells: Sequence[Text], limit: int) -> int:
+    lines = [line for cell in cells for line in cell.plain.splitlines()]
+    return min(limit, max(map(cell_len, [" ", *heading.split(), *lines])))
+
+
+def grid(table: Table, columns: Sequence[int], room: int, gap: int = GAP) -> Grid | None:
+    """These columns in the roomiest layout that fits, if one does."""
+    numeric = table.numeric
+    rows = [[row[index] for index in columns] for row in table.filled_rows]
+    headings = [one_line(table.header[index]) for index in columns]
+    flat = [[Text(inline(cell)) for cell in row] for row in rows]
+    tall = [[stacked(cell) for cell in row] for row in rows]
+    for cells, limit in ((flat, room), (tall, room), (tall, 2 * WRAP), (tall, WRAP)):
+        widths = [width(name, [row[i] for row in cells], limit) for i, name in enumerate(headings)]
+        if sum(widths) + gap * (len(widths) - 1) <= room:
+            # The box itself puts one space between columns.
+            drawn = Grid(
+                box=box.SIMPLE_HEAD, show_edge=False, padding=(0, gap - 1, 0, 0), pad_edge=False
+            )
+            for index, name, size in zip(columns, headings, widths, strict=True):
+                drawn.add_column(
+                    Text(name),
+                    justify="right" if numeric[index] else "left",
+                    width=size,
+                    overflow="fold",
+                )
+            for row in cells:
+                drawn.add_row(*row)
+            return drawn
+    return None
+
+
+def bands(table: Table, room: int) -> Iterator[Grid]:
+    """The table in as few pieces as fit, each with the columns that name the rows."""
+    labels = list(range(table.labels))
+    start, stop = table.labels, len(table.header)
+    while start < len(table.header):
+        columns = [*labels, *range(start, stop)]
+        if drawn := grid(table, columns, room) or grid(table, columns, room, gap=1):
+            yield drawn
+            start, stop = stop, len(table.header)
+        elif stop > start + 1:
+            stop -= 1
+        else:
+            room += 1
+
+
+def show(sections: Sequence[Section]) -> None:
+    console = Console(highlight=False, emoji=False, markup=False)
+    for section in sections:
+        console.print()
+        console.print(one_line(section.title), style="bold underline")
+        for block in section.blocks:
+            if isinstance(block, str):
+                console.print(one_line(block))
+            elif isinstance(block, Table):
+                console.print()
+                console.print(one_line(block.title), style="bold")
+                for band in bands(block, console.width):
+                    console.print(band, crop=False)
+                    console.print()
+                for note in block.notes:
+                    console.print(one_line(note))

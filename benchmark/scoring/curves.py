@@ -1,0 +1,50 @@
+"""What happens as the threshold moves: Youden's choice, and the curves that the report draws."""
+
+import numpy as np
+from scipy.special import expit, logit
+
+
+def operating_points(
+    labels: np.ndarray, logits: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each distinct logit, falling, with the true and false positives at or above it."""
+    levels, level = np.unique(-logits, return_inverse=True)
+    return -levels, np.bincount(level, labels).cumsum(), np.bincount(level, 1 - labels).cumsum()
+
+
+def youden(labels: np.ndarray, logits: np.ndarray) -> float | None:
+    """The logit with the largest sensitivity + specificity, midway between two cases.
+
+    Of equally good cuts the highest is taken. There is none with one class or one score.
+    """
+    if len(np.unique(labels)) < 2 or len(np.unique(logits)) < 2:
+        return None
+    levels, tp, fp = operating_points(labels, logits)
+    best = np.argmax((tp * fp[-1] - fp * tp[-1])[:-1])
+    return float(levels[best : best + 2].mean())
+
+
+def roc(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    _, tp, fp = operating_points(labels, logits)
+    return np.r_[0, fp / fp[-1]], np.r_[0, tp / tp[-1]]
+
+
+def precision_recall(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    _, tp, fp = operating_points(labels, logits)
+    precision = tp / (tp + fp)
+    return np.r_[0, tp / tp[-1]], np.r_[precision[0], precision]
+
+
+def calibration(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Mean probability and share of positives in five bins of about as many cases each."""
+    probabilities = expit(logits)
+    bins = np.searchsorted(np.quantile(probabilities, [0.2, 0.4, 0.6, 0.8]), probabilities)
+    _, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
+    return np.bincount(bins, probabilities) / sizes, np.bincount(bins, labels) / sizes
+
+
+def net_benefit(labels: np.ndarray, logits: np.ndarray, risks: np.ndarray) -> np.ndarray:
+    """The decision curve (Vickers and Elkin 2006): treat those at or above each risk."""
+    levels, tp, fp = operating_points(labels, logits)
+    treated = np.searchsorted(-levels, -logit(risks), side="right")
+    return (np.r_[0, tp][treated] - np.r_[0, fp][treated] * risks / (1 - risks)) / len(labels)

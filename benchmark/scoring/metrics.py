@@ -1,0 +1,98 @@
+"""Every metric, for any number of resamples at once. A ratio of 0 to 0 is NaN: undefined."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from benchmark.scoring.resampling import tally
+
+METRICS = {
+    "auroc": "AUROC",
+    "accuracy": "Accuracy",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "f1": "F1",
+    "balanced_accuracy": "Balanced accuracy",
+    "precision": "Precision",
+    "npv": "NPV",
+    "mcc": "MCC",
+    "average_precision": "Average precision",
+    "brier": "Brier score",
+    "ece": "ECE",
+}
+CONFUSION = ("tn", "fp", "fn", "tp")
+CALIBRATION_BINS = 10
+
+
+def calibration_bins(probabilities: np.ndarray) -> np.ndarray:
+    """Bins of equal width, closed above. Rounding keeps a saved 0.3 from straying over its edge."""
+    return np.ceil(np.round(probabilities * CALIBRATION_BINS, 9)).clip(min=1).astype(int) - 1
+
+
+def decision_metrics(
+    tn: np.ndarray, fp: np.ndarray, fn: np.ndarray, tp: np.ndarray
+) -> dict[str, np.ndarray]:
+    sensitivity, specificity = tp / (tp + fn), tn / (tn + fp)
+    return {
+        "accuracy": (tp + tn) / (tp + tn + fp + fn),
+        "sensitivity": sensitivity,
+        "specificity": specificity,
+        "f1": 2 * tp / (2 * tp + fp + fn),
+        "balanced_accuracy": (sensitivity + specificity) / 2,
+        "precision": tp / (tp + fp),
+        "npv": tn / (tn + fn),
+        "mcc": (tp * tn - fp * fn) / np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)),
+    }
+
+
+class Tallies:
+    """One model's cases summed by patient, so that a resample costs a few sparse products."""
+
+    def __init__(
+        self, labels: np.ndarray, logits: np.ndarray, decisions: np.ndarray, patients: np.ndarray
+    ) -> None:
+        count = patients.max() + 1
+        self.confusion = tally(2 * labels + decisions, patients, (4, count))
+
+        probabilities = expit(logits)
+        errors = probabilities - labels
+        self.squared_errors = np.bincount(patients, errors**2)
+        self.calibration_errors = csr_array(
+            (errors, (calibration_bins(probabilities), patients)), shape=(CALIBRATION_BINS, count)
+        )
+
+        # Ranking changes only at the positives' scores. Level 0 is the highest of them, and a
+        # negative goes to the first level that it reaches, or to a last one below them all.
+        positive = labels == 1
+        levels = np.unique(-logits[positive])
+        level = np.searchsorted(levels, -logits)
+        tied = ~positive & np.isin(-logits, levels)
+        shape = (len(levels) + 1, count)
+        self.positives, self.negatives, self.ties = (
+            tally(level[chosen], patients[chosen], shape) for chosen in (positive, ~positive, tied)
+        )
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def __call__(self, counts: np.ndarray) -> dict[str, np.ndarray]:
+        confusion = self.confusion @ counts
+        total = confusion.sum(axis=0)
+        return {
+            **self.ranking_metrics(counts),
+            **decision_metrics(*confusion),
+            "brier": self.squared_errors @ counts / total,
+            "ece": np.abs(self.calibration_errors @ counts).sum(axis=0) / total,
+            **dict(zip(CONFUSION, confusion, strict=True)),
+        }
+
+    def ranking_metrics(self, counts: np.ndarray) -> dict[str, np.ndarray]:
+        positives = self.positives @ counts
+        tp = positives.cumsum(axis=0)
+        fp = (self.negatives @ counts).cumsum(axis=0)
+        misordered = np.einsum("lr,lr->r", positives, fp)
+        if self.ties.nnz:
+            misordered -= np.einsum("lr,lr->r", positives, self.ties @ counts) / 2
+        precision = tp / np.maximum(tp + fp, 1)
+        return {
+            "auroc": 1 - misordered / (tp[-1] * fp[-1]),
+            "average_precision": np.einsum("lr,lr->r", positives, precision) / tp[-1],
+        }

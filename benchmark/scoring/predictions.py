@@ -1,0 +1,141 @@
+"""One method's scored cases: its folds pooled, its seeds side by side, its decisions made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from benchmark.scoring.curves import youden
+from benchmark.sweep import store
+from datamodules.errors import InputError
+
+YOUDEN = "youden"
+YOUDEN_RULE = "Youden's, from the validation part"
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    """`cases` has split.csv's columns, `fold`, and `seen`: its patient is in another part too.
+
+    Cases are sorted by id. `logits` and `decisions` have a row a seed and a column a case.
+    """
+
+    name: str
+    cases: pd.DataFrame
+    logits: np.ndarray
+    decisions: np.ndarray
+    rule: str
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        return self.cases["label"].to_numpy(int)
+
+    @cached_property
+    def patients(self) -> np.ndarray:
+        """Each case's independent unit, numbered from 0 whatever it is called."""
+        return pd.factorize(self.cases["group"])[0]
+
+    @property
+    def patient_count(self) -> int:
+        return int(self.patients.max()) + 1
+
+    def subset(self, chosen: np.ndarray | pd.Series) -> "Predictions":
+        """The cases where `chosen` is true (at least one), at the thresholds already set."""
+        keep = np.asarray(chosen, bool)
+        return replace(
+            self,
+            cases=self.cases[keep].reset_index(drop=True),
+            logits=self.logits[:, keep],
+            decisions=self.decisions[:, keep],
+        )
+
+
+def decide(fold: pd.DataFrame, threshold: str | float, part: str) -> pd.DataFrame:
+    """The labelled cases of one part, with decisions at a threshold that no test case informs."""
+    known = fold[fold["label"].notna() & fold["logit"].notna()]
+    if threshold == YOUDEN:
+        validation = known[known["part"] == "val"]
+        cut = youden(validation["label"].to_numpy(int), validation["logit"].to_numpy())
+        rule = YOUDEN_RULE
+        if cut is None:
+            cut, rule = 0.0, "0.5, for want of validation cases to choose on"
+    else:
+        cut, rule = logit(float(threshold)), f"{float(threshold):g}"
+    cases = known[known["part"] == part]
+    elsewhere = fold.loc[~fold["part"].isin([part, "unused"]), "group"]
+    return cases.assign(
+        decision=cases["logit"] >= cut, rule=rule, seen=cases["group"].isin(elsewhere.unique())
+    )
+
+
+def pool(name: str, seeds: Sequence[Sequence[pd.DataFrame]]) -> Predictions:
+    """Join what `decide` gave for each fold of each seed."""
+    pooled = [pd.concat(folds).sort_values(["id", "fold"], ignore_index=True) for folds in seeds]
+    if pooled[0].empty:
+        raise InputError(f"{name} has no labelled cases to score. Give its test cases labels.")
+    if not all(cases["id"].equals(pooled[0]["id"]) for cases in pooled):
+        raise InputError(f"The seeds of {name} were tested on different cases. Report them apart.")
+    return Predictions(
+        name,
+        pooled[0].drop(columns=["logit", "decision", "rule"]),
+        np.stack([cases["logit"].to_numpy(float) for cases in pooled]),
+        np.stack([cases["decision"].to_numpy(bool) for cases in pooled]),
+        " or ".join(sorted({rule for cases in pooled for rule in cases["rule"].unique()})),
+    )
+
+
+def read_saved(path: Path, required: Sequence[str]) -> pd.DataFrame:
+    """A CSV file of a run folder. Names stay text, even those that look like numbers or NA."""
+    try:
+        names = [
+            name
+            for name in pd.read_csv(path, nrows=0).columns
+            if name in ("id", "patient", "group") or name.startswith("subgroup:")
+        ]
+        table = pd.read_csv(
+            path, dtype=dict.fromkeys(names, str), keep_default_na=False, na_values=[""]
+        )
+        return table[[*required, *table.columns.drop(required)]]
+    except (OSError, ValueError, KeyError) as error:
+        raise damaged(path, str(error)) from error
+
+
+def damaged(path: Path, cause: str) -> InputError:
+    return InputError(f"{path} is damaged ({cause}). Delete its folder and run again.")
+
+
+def read_run(run: store.Run, part: str) -> pd.DataFrame:
+    """Every sample of a run's split, with its logit where it has one."""
+    path = run.folder / store.PREDICTIONS
+    split = read_saved(run.folder / store.SPLIT, ["id", "part", "label", "group"])
+    saved = read_saved(path, ["id", "logit"]).set_index("id")["logit"]
+    if not saved.index.is_unique:
+        raise damaged(path, "an id is repeated")
+    logits = split["id"].map(pd.to_numeric(saved, errors="coerce")).astype(float)
+    if lacking := (~np.isfinite(logits[split["part"].isin([part, "val"])])).sum():
+        raise damaged(path, f"{lacking} cases have no finite logit")
+    return split.assign(logit=logits, fold=run.record.fold)
+
+
+def by_seed(runs: Sequence[store.Run]) -> list[list[store.Run]]:
+    seeds = sorted({run.record.seed for run in runs})
+    return [[run for run in runs if run.record.seed == seed] for seed in seeds]
+
+
+def has_every_fold(runs: Sequence[store.Run]) -> bool:
+    return len({run.record.fold for run in runs}) == len(runs) == runs[0].record.folds
+
+
+def read_row(row: store.Row, threshold: str | float = YOUDEN, part: str = "test") -> Predictions:
+    """`threshold` is a probability, or "youden" for each fold's own from its validation part."""
+    seeds = by_seed(row.runs)
+    if not seeds or not all(map(has_every_fold, seeds)):
+        raise InputError(f"{row.name} on {row.dataset} lacks some folds. Finish its sweep first.")
+    return pool(
+        row.name,
+        [[decide(read_run(run, part), threshold, part) for run in folds] for folds in seeds],
+    )

@@ -1,0 +1,93 @@
+"""One method's metrics, with intervals from resampling patients."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from benchmark.scoring.metrics import CONFUSION, METRICS, Tallies
+from benchmark.scoring.predictions import Predictions
+from benchmark.scoring.resampling import TAIL, Estimate, observe, percentile_interval, resample
+from benchmark.scoring.significance import placements
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """Each figure is the mean over seeds. `resampled` holds it in each of the 5,000 resamples."""
+
+    predictions: Predictions
+    metrics: dict[str, Estimate]
+    confusion: dict[str, float]
+    seed_sd: dict[str, float]
+    resampled: dict[str, np.ndarray]
+
+    @cached_property
+    def folds(self) -> pd.DataFrame:
+        return per_fold(self.predictions)
+
+    @cached_property
+    def placements(self) -> np.ndarray:
+        """AUROC is linear in DeLong's placements, so their mean over seeds tests its mean."""
+        labels = self.predictions.labels
+        return np.mean([placements(labels, logits) for logits in self.predictions.logits], axis=0)
+
+
+def tallies(predictions: Predictions) -> list[Tallies]:
+    return [
+        Tallies(predictions.labels, logits, decisions, predictions.patients)
+        for logits, decisions in zip(predictions.logits, predictions.decisions, strict=True)
+    ]
+
+
+def per_seed(predictions: Predictions) -> pd.DataFrame:
+    return pd.DataFrame([observe(seed, predictions.patient_count) for seed in tallies(predictions)])
+
+
+def per_fold(predictions: Predictions) -> pd.DataFrame:
+    """A row a fold, with each metric and the confusion matrix's counts."""
+    folds = predictions.cases["fold"]
+    return pd.DataFrame(
+        {
+            fold: per_seed(predictions.subset(folds == fold)).mean(skipna=False)
+            for fold in np.unique(folds)
+        }
+    ).T
+
+
+def score(predictions: Predictions) -> Score:
+    observed = per_seed(predictions)
+    values = observed.mean(skipna=False)
+    seeds = [resample(seed, predictions.patient_count) for seed in tallies(predictions)]
+    resampled = {name: np.mean([seed[name] for seed in seeds], axis=0) for name in seeds[0]}
+    return Score(
+        predictions,
+        {name: estimate(predictions, name, values[name], resampled[name]) for name in METRICS},
+        {name: float(values[name]) for name in CONFUSION},
+        observed.std(skipna=False).to_dict(),
+        resampled,
+    )
+
+
+def estimate(predictions: Predictions, name: str, value: float, resampled: np.ndarray) -> Estimate:
+    """A share of 0 or 1 is the same in every resample, so it gets the exact binomial limit."""
+    value = float(value)
+    if predictions.patient_count < 2:
+        return Estimate(value)
+    if value not in (0, 1) or name in ("brier", "ece") or (name == "mcc" and value == 0):
+        return percentile_interval(value, resampled)
+    limit = TAIL ** (1 / patients_behind(predictions, name))
+    return Estimate(value, limit, 1.0) if value else Estimate(value, 0.0, 1 - limit)
+
+
+def patients_behind(predictions: Predictions, name: str) -> int:
+    """The patients in a metric's denominator; for a metric of both classes, the smaller class."""
+    positive, called = predictions.labels == 1, predictions.decisions[0]
+    denominators = {
+        "accuracy": [positive | ~positive],
+        "sensitivity": [positive],
+        "specificity": [~positive],
+        "precision": [called],
+        "npv": [~called],
+    }.get(name, [positive, ~positive])
+    return min(len(np.unique(predictions.patients[cases])) for cases in denominators if cases.any())
