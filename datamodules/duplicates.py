@@ -1,0 +1,100 @@
+"""Which samples show the same thing, and so must stay in one part."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from datamodules.caching import cached_json
+from datamodules.manifest import Facts
+from datamodules.storage import content_key, source_key
+
+# Near-identical: thumbnails correlate this well...
+ALIKE = 0.98
+# ...and still this well without the data set's mean picture, which is all that chest films share.
+ALIKE_BEYOND_MEAN = 0.8
+# Too few pictures have no mean picture to speak of.
+FEWEST_FOR_MEAN = 20
+# Likeness alone never grows a group beyond this share of the data set, kept within these sizes.
+LARGEST_SHARE, LARGEST_SIZES = 0.1, (4, 100)
+# Links kept for each image, and similarities held at a time: memory grows only with the images.
+NEIGHBOURS, BLOCK = 16, 4_000_000
+
+
+def sets_of_equals(keys: Iterable[Hashable]) -> list[list[int]]:
+    """The positions of each key that occurs more than once."""
+    positions = defaultdict(list)
+    for position, key in enumerate(keys):
+        positions[key].append(position)
+    return [members for members in positions.values() if len(members) > 1]
+
+
+def thumbnails(facts: Sequence[Facts]) -> np.ndarray:
+    """A row a picture, scaled so that a dot product is a correlation."""
+    levels = np.frombuffer(b"".join(bytes.fromhex(one.thumbnail) for one in facts), np.uint8)
+    rows = levels.reshape(len(facts), -1).astype(np.float32)
+    return _unit(rows - rows.mean(axis=1, keepdims=True))
+
+
+def near_pairs(facts: Sequence[Facts]) -> list[tuple[int, int]]:
+    """Positions of near-identical pictures, most alike first. One stands for its exact copies."""
+    position_of = {one.picture: position for position, one in enumerate(facts)}
+    pictures = sorted(position_of)  # so that the order of the rows changes nothing
+    positions = [position_of[picture] for picture in pictures]
+    pairs = cached_json(
+        "duplicates",
+        content_key(pictures, source_key(Path(__file__))),
+        lambda: _similar(thumbnails([facts[position] for position in positions])),
+    )
+    return [(positions[first], positions[second]) for first, second in pairs]
+
+
+def _similar(rows: np.ndarray) -> list[list[int]]:
+    particular = _unit(rows - rows.mean(axis=0)) if len(rows) >= FEWEST_FOR_MEAN else rows
+    links = []
+    step = max(1, BLOCK // len(rows))
+    for start in range(0, len(rows), step):
+        # Each picture looks only at those before it, which halves the work.
+        block = rows[start : start + step] @ rows[: start + step].T
+        for later, likeness in enumerate(block, start):
+            alike = np.flatnonzero(likeness[:later] > ALIKE)
+            alike = alike[np.argsort(-likeness[alike], kind="stable")[:NEIGHBOURS]]
+            alike = alike[particular[alike] @ particular[later] > ALIKE_BEYOND_MEAN]
+            links += [(-round(float(likeness[other]), 5), int(other), later) for other in alike]
+    return [[first, second] for _, first, second in sorted(links)]
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
+
+
+def find_groups(patients: Sequence[str], facts: Sequence[Facts], by_likeness: bool) -> list[str]:
+    """Each sample's group, named after the first of its patients in alphabetical order."""
+    parent = list(range(len(patients)))
+    size = [1] * len(patients)
+
+    def root(position: int) -> int:
+        while parent[position] != position:
+            position = parent[position]
+        return position
+
+    def join(first: int, second: int, largest: float = np.inf) -> None:
+        small, large = sorted((root(first), root(second)), key=size.__getitem__)
+        if small != large and size[small] + size[large] <= largest:
+            parent[small] = large
+            size[large] += size[small]
+
+    same_patient = sets_of_equals(patient.casefold() for patient in patients)
+    for first, *others in same_patient + sets_of_equals(one.picture for one in facts):
+        for other in others:
+            join(first, other)
+    if by_likeness:
+        largest = np.clip(LARGEST_SHARE * len(patients), *LARGEST_SIZES)
+        for first, second in near_pairs(facts):
+            join(first, second, largest)
+
+    names: dict[int, str] = {}
+    for position, patient in enumerate(patients):
+        names[root(position)] = min(patient, names.get(root(position), patient))
+    return [names[root(position)] for position in range(len(patients))]

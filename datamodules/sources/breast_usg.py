@@ -1,0 +1,66 @@
+"""BrEaST: breast ultrasound with masks and clinical columns, one image a patient."""
+
+from pathlib import Path
+
+from datamodules.manifest import Entry, Listing
+from datamodules.reading.files import Files
+from datamodules.sources.cards import Options
+from datamodules.sources.named import Dataset, Remote, find_one, partial_if
+from datamodules.tabular import values
+from datamodules.tabular.sheets import read_sheet
+
+LESIONS = 252
+LABELS = {"benign": 0, "malignant": 1}
+UPLOADS = "https://www.cancerimagingarchive.net/wp-content/uploads/"
+IMAGES = "BrEaST-Lesions_USG-images_and_masks-Dec-15-2023.zip"
+WORKBOOK = "BrEaST-Lesions-USG-clinical-data-Dec-15-2023.xlsx"
+# What is known before anyone judges the lesion. The other columns are a radiologist's reading
+# of it (shape, margin, BI-RADS...) or its pathology, and would hand a model the answer.
+COVARIATES = ("Age", "Tissue_composition", "Signs", "Symptoms")
+
+
+def read(folder: Path, _options: Options) -> Listing:
+    sheet = read_sheet(find_one(folder, "BrEaST*.xlsx"), ["CaseID", "Classification"])
+    images = find_one(folder, "case*.png").parent
+    problems = list(sheet.problems)
+    covariates = {name: values.covariate(sheet, name, problems) for name in COVARIATES}
+    rows = sheet.records("Image_filename", "Mask_tumor_filename", "Classification")
+    entries = [
+        Entry(
+            id=Path(image).stem,
+            patient=Path(image).stem,
+            label=LABELS[label],
+            origin=Files(images / image, images / mask),
+            covariates={name: column[index] for name, column in covariates.items()},
+        )
+        for index, (image, mask, label) in enumerate(rows)
+        if label in LABELS and (images / image).is_file()  # normal breasts have no lesion
+    ]
+    return Listing(
+        entries=entries,
+        problems=problems,
+        covariates=COVARIATES,
+        marks=partial_if(len(entries) < LESIONS),
+        crop="lesion",
+    )
+
+
+DATASET = Dataset(
+    name="breast_usg",
+    modality="breast ultrasound",
+    task="malignancy",
+    expected="154 benign and 98 malignant lesions",
+    licence="CC BY 4.0",
+    citation="Pawłowska et al., BrEaST-Lesions-USG, doi:10.7937/9WKK-Q141",
+    landmark="case*.png",
+    read=read,
+    size="about 70 MB",
+    remotes=(
+        Remote(
+            IMAGES,
+            UPLOADS + IMAGES,
+            "sha256:c32e49cdfa54042e065582d0cb35978b5fc5e5b5e461b33bf773fb50cfdad355",
+        ),
+        Remote(WORKBOOK, UPLOADS + WORKBOOK),
+    ),
+)

@@ -1,0 +1,86 @@
+"""Data cards: the YAML file that says what is not obvious about a data set."""
+
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+
+from datamodules.cases import Window
+from datamodules.checking import refuse
+from datamodules.errors import InputError
+from datamodules.manifest import Crop
+from datamodules.tabular.sheets import read_text
+
+SUFFIXES = (".yaml", ".yml")
+NOTHING = ("", "~", "null")
+
+# A list, or its one item alone.
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
+]
+
+
+class Options(BaseModel):
+    """What a card may set for any data set."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+    crop: Crop = "auto"
+    window: Window | None = None
+    field_of_view: float | None = Field(None, gt=0, le=2000)
+
+    @field_validator("window")
+    @classmethod
+    def _rising(cls, window: Window | None) -> Window | None:
+        if window and window[0] >= window[1]:
+            raise ValueError("give the lowest and the highest value, not level and width")
+        return window
+
+
+Model = TypeVar("Model", bound=Options)
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves `no` and `007` as written, and refuses a key that is given twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value).casefold()) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"{name} is set twice", problem_mark=key.start_mark
+                )
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def read_card(path: Path) -> dict[str, Any]:
+    try:
+        card = yaml.load(read_text(path), _TextLoader)
+    except yaml.YAMLError as error:
+        reason = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
+        raise InputError(f"{path} is not valid YAML: {reason}") from error
+    if not isinstance(card, dict):
+        raise InputError(f"{path} is not a data card. It needs a line such as `table: cases.csv`.")
+    return {key.casefold(): value for key, value in card.items() if value not in NOTHING}
+
+
+def validate(model: type[Model], settings: Mapping[str, Any], where: str) -> Model:
+    try:
+        return model.model_validate(settings)
+    except ValidationError as error:
+        problems = []
+        for found in error.errors():
+            key = ".".join(str(step) for step in found["loc"] if step != "[key]")
+            if found["type"] == "extra_forbidden":
+                known = get_close_matches(key, model.model_fields, 1) or list(model.model_fields)
+                problems.append(f"{key} is not an option. Use {', '.join(known)}")
+            else:
+                problems.append(f"{key}: {found['msg'].removeprefix('Value error, ')}")
+        raise refuse(where, problems) from error

@@ -1,0 +1,75 @@
+"""A user's folder with one subfolder a class, alone or inside train, val and test folders."""
+
+import os
+from pathlib import Path
+
+from datamodules.errors import InputError
+from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Listing
+from datamodules.reading import SUFFIXES
+from datamodules.reading.files import Files
+from datamodules.sources.paths import is_clutter, subfolders
+from datamodules.sources.table import PART_NAMES, LabelOptions, meanings_of, unknown_label
+from datamodules.tabular.values import label_key
+
+MASK_ENDINGS = ("_mask", "-mask")
+
+
+def read_folder(folder: Path, options: LabelOptions, labelled: bool) -> Listing:
+    images = _images(folder)
+    if not images:
+        raise InputError(f"{folder} holds no images ({', '.join(SUFFIXES)}). Name another folder.")
+    tops = subfolders(folder)
+    has_parts = bool(tops) and all(top.name.casefold() in PART_NAMES for top in tops)
+    steps = {image: image.relative_to(folder).parts[:-1] for image in images}
+    classes = {image: "".join(steps[image][has_parts:][:1]) for image in images}
+    if labelled and not any(classes.values()):
+        raise InputError(
+            f"{folder} has no subfolder for each class. Sort the images into folders such as "
+            "benign and malignant, or list them in a table."
+        )
+    meanings = meanings_of(list(classes.values()), options, folder)
+    masks = _masks(images)
+    # Subfolders of a class are taken for patients, if every image is in one.
+    patients_known = all(len(step) > 1 + has_parts for step in steps.values())
+    entries, problems = [], []
+    for image in sorted(set(images) - set(masks.values())):
+        name = image.relative_to(folder).as_posix()
+        label = meanings.get(label_key(classes[image]))
+        if label is None and (labelled or classes[image]):
+            problems.append(f"{classes[image] or name}: {unknown_label(classes[image], meanings)}")
+        entries.append(
+            Entry(
+                id=name,
+                patient=steps[image][1 + has_parts] if patients_known else name,
+                label=label,
+                origin=Files(image, masks.get(image)),
+                part=PART_NAMES[steps[image][0].casefold()] if has_parts and steps[image] else None,
+            )
+        )
+    return Listing(
+        entries=entries,
+        problems=list(dict.fromkeys(problems)),
+        marks=() if patients_known else (PATIENTS_UNKNOWN,),
+    )
+
+
+def _images(folder: Path) -> list[Path]:
+    found = []
+    for place, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not is_clutter(name)]
+        names = [name for name in files if name.lower().endswith(SUFFIXES) and not is_clutter(name)]
+        found += [Path(place, name) for name in names]
+    return found
+
+
+def _masks(files: list[Path]) -> dict[Path, Path]:
+    """Each image's NAME_mask file, which must not be taken for a case of its own."""
+    by_stem = {
+        (file.parent, Path(file.name.lower().removesuffix(".gz")).stem): file for file in files
+    }
+    return {
+        image: by_stem[parent, stem + ending]
+        for (parent, stem), image in by_stem.items()
+        for ending in MASK_ENDINGS
+        if (parent, stem + ending) in by_stem
+    }

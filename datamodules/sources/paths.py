@@ -1,0 +1,60 @@
+"""Finding files where people and archives really put them."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from functools import lru_cache
+from pathlib import Path
+
+# Archives are often unpacked a level or two deeper than their publisher shows.
+SEARCH_DEPTH = 3
+
+
+def local_path(text: str, folder: Path) -> Path:
+    """A path as typed on any system, taken from `folder`."""
+    return _as_on_disk(folder / os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111
+
+
+def _as_on_disk(path: Path) -> Path:
+    """Windows and macOS ignore letter case and how accents are encoded; so do their users."""
+    if os.access(path, os.F_OK) or path.parent == path:
+        return path
+    parent = _as_on_disk(path.parent)
+    try:
+        matches = _names_in(parent, parent.stat().st_mtime_ns).get(_folded(path.name), [])
+    except OSError:
+        return path
+    return parent / matches[0] if len(matches) == 1 else path
+
+
+@lru_cache(maxsize=16)
+def _names_in(folder: Path, _changed: int) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for child in folder.iterdir():
+        names[_folded(child.name)].append(child.name)
+    return names
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def is_clutter(name: str) -> bool:
+    """What file managers and archivers leave behind."""
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def subfolders(folder: Path) -> list[Path]:
+    with os.scandir(folder) as children:
+        return sorted(Path(c.path) for c in children if c.is_dir() and not is_clutter(c.name))
+
+
+def find_all(folder: Path, pattern: str) -> list[Path]:
+    """The matches of a glob pattern at the shallowest level that has any."""
+    level = [folder] if folder.is_dir() else []
+    for _ in range(SEARCH_DEPTH + 1):
+        found = [p for place in level for p in place.glob(pattern) if not is_clutter(p.name)]
+        if found:
+            return sorted(found)
+        level = [child for place in level for child in subfolders(place)]
+    return []
