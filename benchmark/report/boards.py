@@ -12,6 +12,7 @@ from benchmark import scoring
 from benchmark.report.entries import UNKNOWN, Entry
 from benchmark.scoring import Comparison, Predictions, Significance
 from benchmark.scoring.comparison import mismatch, share_patients
+from datamodules.manifest import PATIENTS_UNKNOWN
 
 LEVEL = 0.05
 
@@ -53,7 +54,11 @@ class Board:
 
     @property
     def marks(self) -> list[str]:
-        return sorted({mark for entry in self.entries for mark in entry.marks})
+        """One entry that knows the patients lends them to the others."""
+        marks = {mark for entry in self.entries for mark in entry.marks}
+        if any(PATIENTS_UNKNOWN not in entry.marks for entry in self.scored):
+            marks.discard(PATIENTS_UNKNOWN)
+        return sorted(marks)
 
     @property
     def label(self) -> str:
@@ -124,7 +129,7 @@ def place(entry: Entry, boards: list[Board]) -> Board:
         cause = mismatch(entry.predictions, board.cases) if entry.predictions else ""
         if not cause:
             return board
-        refusal = refusal or f"No paired test against {board.cases.name}: {cause}."
+        refusal = refusal or f"No paired test against {board.scored[0].name}: {cause}."
     boards.append(Board(entry.dataset, entry.protocol, refusal=refusal))
     return boards[-1]
 

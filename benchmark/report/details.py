@@ -50,7 +50,7 @@ def section(board: Board, gallery: Gallery) -> Section:
     ]
     for entry in board.scored:
         blocks += [*measured_tables(entry), *gallery.copy(board, entry)]
-    return Section(board.title, blocks)
+    return Section(f"{board.label} in detail", blocks)
 
 
 def audit(board: Board) -> Iterator[Table]:
@@ -73,10 +73,10 @@ def paired_tests(board: Board) -> Iterator[Table]:
         for pair in board.against_best
     ]
     q = board.cochran
-    caveats = {
-        title: max(finding.test.note for finding in findings.values())
-        for title, findings in tests.items()
-    } | {"Cochran's Q": q.note}
+    caveats = defaultdict(list)
+    for title, findings in tests.items():
+        caveats[max(finding.test.note for finding in findings.values())].append(title)
+    caveats[q.note].append("Cochran's Q")
     yield Table(
         f"Paired differences from {board.ranked[0].name}, the best AUROC",
         ["Recipe", "AUROC", "Accuracy", *(f"{title} p" for title in tests)],
@@ -87,7 +87,7 @@ def paired_tests(board: Board) -> Iterator[Table]:
             "comparisons.csv has every pair and metric, with the uncorrected p.",
             f"Cochran's Q over all rows' decisions: {q.statistic:.2f} on {q.df} degrees of "
             f"freedom, p {p_value(q.p)}.",
-            *(f"{title}: {note}." for title, note in caveats.items() if note),
+            *(f"{', '.join(titles)}: {note}." for note, titles in caveats.items() if note),
         ],
     )
 
@@ -133,7 +133,7 @@ def subgroups(board: Board) -> Iterator[Table]:
         yield Table(
             f"By {column}",
             ["Recipe", column, "Cases", "Positive", *(METRICS[metric] for metric in metrics)],
-            cells,
+            sorted(cells, key=lambda row: str(row[1])),
             [
                 "Thresholds are those of the whole test part. Values with fewer than "
                 f"{FEWEST_PATIENTS} patients are pooled. subgroups.csv has every metric."

@@ -112,7 +112,7 @@ def confusion(rows: Rows) -> Figure:
         name = textwrap.fill(short(row["name"], 44), 24, max_lines=2, placeholder="…")
         axes.text(left + 1, top - 0.12, name, ha="center", va="bottom")
         for place, sign in enumerate("+\N{MINUS SIGN}"):
-            small = centred | {"size": 6.5, "color": "0.3"}
+            small: dict[str, Any] = centred | {"size": 6.5, "color": "0.3"}
             axes.text(left + place + 0.5, top + 2.25, f"called {sign}", **small)
             axes.text(left - 0.32, top + place + 0.5, f"true {sign}", **small)
     middle = 1.6 * columns - 0.8

@@ -47,7 +47,7 @@ class Gallery:
         return Figure(png, plot.caption)
 
     def copy(self, board: Board, entry: Entry) -> list[Figure]:
-        """The model's own figures. Its pictures/ show the user's images, and stay where they are."""
+        """The model's own figures. Its pictures/ show the user's images, and stay out."""
         figures = []
         for run in entry.runs[:1]:
             for source in sorted((run.folder / "figures").glob("*.png")):

@@ -90,7 +90,9 @@ def comparisons(boards: Sequence[Board]) -> str:
     for board in boards:
         where, marks = [board.dataset, board.protocol], "; ".join(board.marks)
         if board.refusal:
-            rows.append([*where, board.cases.name, *[""] * 10, "refused", "", marks, board.refusal])
+            rows.append(
+                [*where, board.scored[0].name, *[""] * 10, "refused", "", marks, board.refusal]
+            )
         if not board.comparisons:
             continue
         for pair, comparison in board.comparisons.items():

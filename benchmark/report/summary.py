@@ -11,11 +11,12 @@ from benchmark.report.entries import UNKNOWN, Entry
 from benchmark.scoring import METRICS
 from benchmark.scoring.resampling import RESAMPLES
 from benchmark.scoring.subgroups import SMALL_SIDE
+from datamodules.manifest import PATIENTS_UNKNOWN
 
 HEADLINE = ("auroc", "accuracy", "sensitivity", "specificity", "f1")
 MARKS = {
     "simulated": "The images are simulated: these figures say nothing about real scans.",
-    "patients unknown": "Patients are unknown, so one may be in several parts, and intervals may "
+    PATIENTS_UNKNOWN: "Patients are unknown, so one may be in several parts, and intervals may "
     "be too narrow.",
 }
 
@@ -120,7 +121,7 @@ def notes(board: Board) -> Iterator[str]:
 
 def conditions(board: Board) -> Iterator[str]:
     cases = board.cases
-    unit = "distinct cases" if "patients unknown" in board.marks else "patients"
+    unit = "distinct cases" if PATIENTS_UNKNOWN in board.marks else "patients"
     budgets = {entry.budget for entry in board.scored}
     sentences = [
         f"{len(cases.labels):,} test cases, {cases.labels.sum():,} positive.",

@@ -30,7 +30,7 @@ def width(heading: str, cells: Sequence[Text], limit: int) -> int:
 
 def grid(table: Table, columns: Sequence[int], room: int, gap: int = GAP) -> Grid | None:
     """These columns in the roomiest layout that fits, if one does."""
-    numeric = table.numeric
+    numeric, is_first = table.numeric, list(columns) == list(range(len(columns)))
     rows = [[row[index] for index in columns] for row in table.filled_rows]
     headings = [one_line(table.header[index]) for index in columns]
     flat = [[Text(inline(cell)) for cell in row] for row in rows]
@@ -50,7 +50,8 @@ def grid(table: Table, columns: Sequence[int], room: int, gap: int = GAP) -> Gri
                     overflow="fold",
                 )
             for row in cells:
-                drawn.add_row(*row)
+                if is_first or any(row[table.labels :]):
+                    drawn.add_row(*row)
             return drawn
     return None
 
@@ -59,10 +60,12 @@ def bands(table: Table, room: int) -> Iterator[Grid]:
     """The table in as few pieces as fit, each with the columns that name the rows."""
     labels = list(range(table.labels))
     start, stop = table.labels, len(table.header)
-    while start < len(table.header):
+    while True:
         columns = [*labels, *range(start, stop)]
         if drawn := grid(table, columns, room) or grid(table, columns, room, gap=1):
             yield drawn
+            if stop == len(table.header):
+                return
             start, stop = stop, len(table.header)
         elif stop > start + 1:
             stop -= 1

@@ -57,13 +57,13 @@ class Comparison:
         if not np.array_equal(*folds) or folds[0].min() == folds[0].max():
             return Significance()
         test = significance.paired_t((self.first.folds[metric] - self.second.folds[metric]).values)
-        return replace(test, note="assumes independent folds, but they share training cases")
+        return replace(test, note="folds are taken as independent, but share training cases")
 
 
 def dependence(predictions: Predictions) -> str:
     if predictions.patient_count == len(predictions.labels):
         return ""
-    return "assumes independent cases, but some share a patient"
+    return "cases are taken as independent, but some share a patient"
 
 
 def right_answers(methods: Sequence[Predictions]) -> np.ndarray:

@@ -36,7 +36,7 @@ def share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def placements(labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """The share of the other class that each case is rightly ranked against (DeLong et al. 1988)."""
+    """The share of the other class that each case ranks rightly against (DeLong et al. 1988)."""
     positive = labels == 1
     shares = np.full(len(labels), np.nan)
     if positive.any() and not positive.all():
@@ -61,7 +61,7 @@ def delong(labels: np.ndarray, first: np.ndarray, second: np.ndarray) -> Signifi
 
 
 def mcnemar(first_right: np.ndarray, second_right: np.ndarray) -> Significance:
-    """The exact test. Its statistic is the smaller count of cases that one model alone got right."""
+    """The exact test. Its statistic is the smaller count of cases right in one model alone."""
     fewer, more = sorted([np.sum(first_right & ~second_right), np.sum(second_right & ~first_right)])
     return Significance(float(fewer), min(1.0, 2 * float(bdtr(fewer, fewer + more, 0.5))))
 

@@ -1,0 +1,113 @@
+"""What `nodulebench report` was pointed at: output folders, run folders and predictions files."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from benchmark.report.entries import Entry, from_row
+from benchmark.scoring.predictions import YOUDEN, by_seed, decide, has_every_fold, pool
+from benchmark.sweep import store
+from datamodules.errors import InputError
+from datamodules.manifest import PATIENTS_UNKNOWN
+
+
+def gather(paths: Sequence[Path]) -> list[Entry]:
+    runs: list[store.Run] = []
+    named: set[Path] = set()
+    files: dict[Path, Path] = {}
+    for path in paths:
+        # A run's own predictions stand for the run, which knows that they may be simulated.
+        folder = path.parent if path.name == store.PREDICTIONS else path
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Correct the path.")
+        if store.is_complete(folder):
+            runs.append(store.Run.open(folder))
+            named.add(folder)
+        elif path.is_file():
+            files.setdefault(path.resolve(), path)
+        elif found := store.find_runs(path):
+            runs += found
+        else:
+            raise InputError(
+                f"{path} holds no finished run. Name a sweep's output folder, a run folder, "
+                "or predictions files one by one."
+            )
+    entries = [*run_entries(runs, named), *map(from_file, files.values())]
+    return tell_apart(entries, list(files.values()))
+
+
+def run_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[Entry]:
+    variants: dict[tuple[str, ...], dict[tuple[int, int], store.Run]] = defaultdict(dict)
+    for run in runs:
+        record = run.record
+        variant = (record.dataset, record.recipe, record.protocol, record.budget, record.variant)
+        # A run that is met twice, or was copied, counts once.
+        variants[variant].setdefault((record.seed, record.fold), run)
+    for found in variants.values():
+        yield from variant_entries(list(found.values()), named)
+
+
+def variant_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[Entry]:
+    """Only seeds that have every fold are pooled. A fold asked for by name stands alone."""
+    first = runs[0].record
+    row = store.Row(first.dataset, first.recipe)
+    whole = [run for folds in by_seed(runs) if has_every_fold(folds) for run in folds]
+    if whole:
+        entry = from_row(replace(row, runs=tuple(whole)), YOUDEN)
+        left_out = len(runs) - len(whole)
+        notes = (f"left out {left_out} runs of seeds that lack some folds.",) * bool(left_out)
+        yield replace(entry, notes=entry.notes + notes)
+    elif all(run.folder in named for run in runs):
+        for fold in sorted({run.record.fold for run in runs}):
+            protocol = f"{first.protocol} fold {fold} alone"
+            alone = tuple(
+                replace(run, record=replace(run.record, protocol=protocol, folds=1))
+                for run in runs
+                if run.record.fold == fold
+            )
+            yield from_row(replace(row, runs=alone), YOUDEN)
+    else:
+        done = max(map(len, by_seed(runs)))
+        cause = f"only {done} of {first.folds} folds are finished. Run its sweep again."
+        yield from_row(replace(row, runs=tuple(runs), failed=cause), YOUDEN)
+
+
+def from_file(path: Path) -> Entry:
+    from benchmark.scoring.foreign import read_file
+
+    table = read_file(path)
+    folds = [decide(fold, YOUDEN, "test") for _, fold in table.groupby("fold")]
+    predictions = replace(pool(str(path), [folds]), name=path.stem)
+    unlabelled = (table["part"] == "test").sum() - len(predictions.labels)
+    return Entry(
+        "predictions",
+        path.stem,
+        predictions,
+        notes=(f"left out {unlabelled:,} test cases without a label.",) * bool(unlabelled),
+        marks=() if "patient" in table else (PATIENTS_UNKNOWN,),
+        key=hashlib.sha256(path.read_bytes()).hexdigest()[:16],
+    )
+
+
+def tell_apart(entries: Sequence[Entry], files: Sequence[Path]) -> list[Entry]:
+    """Rename entries that would share a name: runs by budget or key, files by their path."""
+    runs, foreign = entries[: len(entries) - len(files)], entries[len(entries) - len(files) :]
+    names = []
+    for entry in runs:
+        twins = [
+            other.budget
+            for other in runs
+            if (other.dataset, other.protocol, other.name)
+            == (entry.dataset, entry.protocol, entry.name)
+        ]
+        telling = entry.budget if twins.count(entry.budget) == 1 else entry.key[:8]
+        names.append(entry.name if len(twins) == 1 else f"{entry.name} ({telling})")
+    taken = Counter([*names, *(entry.name for entry in foreign)])
+    tails = Counter(path.resolve().parts[-2:] for path in files)
+    for path in files:
+        tail = path.resolve().parts[-2:]
+        distinct = Path(*tail) if tails[tail] == 1 else path
+        names.append(path.stem if taken[path.stem] == 1 else str(distinct))
+    return [replace(entry, name=name) for entry, name in zip(entries, names, strict=True)]

@@ -1,0 +1,97 @@
+"""Anyone's predictions file: id, label, logit or probability, and perhaps patient, part, fold."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import logit
+
+from benchmark.scoring.subgroups import PREFIX
+from datamodules.errors import InputError
+from datamodules.sources.table import OTHER_NAMES, PART_NAMES
+from datamodules.tabular import values
+from datamodules.tabular.sheets import Sheet, read_sheet
+
+# Probabilities of exactly 0 and 1 get finite logits beyond those of any other probability.
+LOGIT_RANGE = (-750, 40)
+SHOWN_PROBLEMS = 8
+
+
+def optional(sheet: Sheet, role: str) -> list[str] | None:
+    """A column under any of its usual names; an empty one counts as absent."""
+    titles = filter(sheet.has, (role, *OTHER_NAMES.get(role, ())))
+    return next(filter(any, map(sheet.column, titles)), None)
+
+
+def read_logits(sheet: Sheet, problems: list[str]) -> np.ndarray:
+    name = next((name for name in ("logit", "probability") if optional(sheet, name)), None)
+    if name is None:
+        raise InputError(
+            f"{sheet.path} has no scores. Name their column 'logit' or 'probability'; "
+            f"its columns are {sheet.header[:20]}."
+        )
+    scores = np.array(values.numbers(sheet, name, problems), float)
+    for number, cell, score in zip(sheet.numbers, sheet.column(name), scores, strict=True):
+        if values.is_missing(cell) or np.isinf(score):
+            problems.append(f"row {number}: {name} is {cell!r}. Give every case a finite score")
+        elif name == "probability" and (score < 0 or score > 1):
+            problems.append(
+                f"row {number}: probability is {cell}. Scale it to 0..1, or name the column logit"
+            )
+    return scores if name == "logit" else logit(scores).clip(*LOGIT_RANGE)
+
+
+def read_labels(sheet: Sheet, problems: list[str]) -> np.ndarray:
+    cells = sheet.column("label")
+    meanings = values.label_meanings(cells, (), ())
+    labels = [meanings.get(values.label_key(cell)) for cell in cells]
+    problems += [
+        f"row {number}: the label is {cell!r}. Write 1 for positive and 0 for negative"
+        for number, cell, label in zip(sheet.numbers, cells, labels, strict=True)
+        if label is None and not values.is_missing(cell)
+    ]
+    return np.array(labels, float)
+
+
+def read_file(path: Path) -> pd.DataFrame:
+    """The file's rows as `decide` takes them. `patient` is absent if the file names none."""
+    sheet = read_sheet(path, ["id", "label"])
+    if not sheet.rows and not sheet.problems:
+        raise InputError(f"{path} has a header and no rows. Save the predictions under it.")
+    problems = list(sheet.problems)
+    table = pd.DataFrame(
+        {
+            "id": sheet.column("id"),
+            "label": read_labels(sheet, problems),
+            "logit": read_logits(sheet, problems),
+            "part": optional(sheet, "part") or "test",
+            "fold": optional(sheet, "fold") or "0",
+        },
+        index=sheet.numbers,
+    )
+    if patients := optional(sheet, "patient"):
+        table["patient"] = patients
+    for title in sheet.header:
+        if title.casefold().startswith(PREFIX):
+            column = pd.Series(values.categories(sheet.column(title)), sheet.numbers)
+            table[PREFIX + title[len(PREFIX) :].strip()] = column.mask(column == "")
+
+    parts = table["part"].str.casefold().map(PART_NAMES)
+    tested = table["id"].where(parts == "test")
+    repeated = table.duplicated(["id", "fold"]) | (tested.notna() & tested.duplicated())
+    faults = {
+        "its part is unknown. Write train, val or test": parts.isna(),
+        "its id is in an earlier row too. Keep one prediction a case": repeated,
+    } | {
+        f"its {name} is empty. Fill it in": table[name] == ""
+        for name in ("id", "patient", "fold")
+        if name in table
+    }
+    problems += [
+        f"row {row}: {fault}" for fault, rows in faults.items() for row in table.index[rows]
+    ]
+    if problems:
+        more = len(problems) - SHOWN_PROBLEMS
+        shown = problems[:SHOWN_PROBLEMS] + [f"and {more:,} more"] * (more > 0)
+        raise InputError("\n  ".join([f"{path} cannot be scored:", *shown]))
+    return table.assign(part=parts, group=table.get("patient", table["id"]))
