@@ -98,7 +98,8 @@ class Board:
         """Each test and the metric that it is about."""
         tests = {
             ("bootstrap", metric): self.findings(partial(Comparison.bootstrap, metric=metric))
-            for metric in scoring.METRICS
+            for metric in self.scored[0].score.metrics
+            if all(metric in entry.score.metrics for entry in self.scored)
         }
         tests["delong", "auroc"] = self.findings(lambda pair: pair.delong)
         tests["mcnemar", "accuracy"] = self.findings(lambda pair: pair.mcnemar)

@@ -13,6 +13,7 @@ from benchmark.report.entries import Entry
 from benchmark.report.figures import Gallery
 from benchmark.report.summary import HEADLINE, extent, metric_columns, tabulate
 from benchmark.scoring import METRICS
+from benchmark.scoring.froc import FROC_METRICS
 from benchmark.scoring.subgroups import FEWEST_PATIENTS
 from benchmark.sweep import store
 
@@ -40,6 +41,7 @@ def section(board: Board, gallery: Gallery) -> Section:
         *audit(board),
         *(gallery.draw(board, plot) for plot in plots.performance(board)),
         tabulate("Further metrics", board.scored, metric_columns(others)),
+        *detection(board),
         *paired_tests(board),
         *(gallery.draw(board, plot) for plot in plots.differences(board)),
         *folds(board),
@@ -58,6 +60,16 @@ def audit(board: Board) -> Iterator[Table]:
     if path := next((path for path in paths if path.is_file()), None):
         findings = json.loads(path.read_bytes())["findings"] or ["None."]
         yield Table("Audit of the data", ["Findings"], [[finding] for finding in findings])
+
+
+def detection(board: Board) -> Iterator[Table]:
+    if entries := [entry for entry in board.scored if "cpm" in entry.score.metrics]:
+        yield tabulate(
+            "FROC: sensitivity at each number of false positives a scan",
+            entries,
+            metric_columns(FROC_METRICS),
+            ["CPM is the mean of the seven. Nodules that no candidate marks count as missed."],
+        )
 
 
 def paired_tests(board: Board) -> Iterator[Table]:

@@ -92,6 +92,20 @@ def curves(rows: Rows, prevalence: float) -> Figure:
     return figure
 
 
+def froc(rows: Rows, rates: Sequence[float]) -> Figure:
+    figure = canvas(3.4, rows)
+    axes = figure.subplots()
+    shown = np.geomspace(rates[0], rates[-1], 600)
+    for row in rows:
+        axes.plot(shown, np.interp(shown, *row["froc"]), **look(row))
+    axes.set(xscale="log", xlim=(rates[0], rates[-1]), ylim=(0, 1.02))
+    axes.set_xticks(rates, [f"{rate:g}" for rate in rates])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.grid(color="0.92")
+    label(axes, "", "False positives a scan", "Sensitivity")
+    return figure
+
+
 def confusion(rows: Rows) -> Figure:
     """All matrices share one axes, which draws several times faster than one each."""
     columns = min(len(rows), 4)
@@ -175,7 +189,7 @@ def cost(rows: Rows) -> Figure:
 
 
 PLOTS: dict[str, Callable[..., Figure]] = {
-    plot.__name__: plot for plot in (curves, confusion, forest, training, cost)
+    plot.__name__: plot for plot in (curves, froc, confusion, forest, training, cost)
 }
 
 

@@ -38,8 +38,9 @@ class Entry:
 
     @cached_property
     def small(self) -> Score | None:
+        """A lesion can be overlooked only in a whole image."""
         cases = scoring.small_lesions(self.score.predictions)
-        return scoring.score(cases) if cases else None
+        return scoring.score(cases) if cases and self.view == "whole image" else None
 
     @cached_property
     def subgroups(self) -> list[tuple[str, str, Score]]:

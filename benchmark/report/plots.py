@@ -8,12 +8,12 @@ import numpy as np
 
 from benchmark.report.boards import Board
 from benchmark.report.entries import Entry
-from benchmark.scoring import curves
-from benchmark.scoring.predictions import read_saved
+from benchmark.scoring import curves, froc
+from benchmark.scoring.runs import read_saved
 from benchmark.sweep import store
 
 RISKS = np.arange(1, 100) / 100
-MOST_POINTS = 2000
+MOST_POINTS = 1000
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def line(x: np.ndarray, y: np.ndarray) -> list[list[float]]:
     """A long curve keeps the points where it has moved visibly."""
     points = np.array([x, y], float)
     if len(x) > MOST_POINTS:
-        moved = np.diff(np.round(points * MOST_POINTS)).any(axis=0)
+        moved = np.diff(np.round(points.clip(max=max(froc.RATES) + 1) * MOST_POINTS)).any(axis=0)
         points = points[:, np.r_[True, moved]]
     return points.round(5).tolist()
 
@@ -42,6 +42,7 @@ def series(board: Board, entry: Entry, **data: Any) -> dict[str, Any]:
 def performance(board: Board) -> Iterator[Plot]:
     labels = board.cases.labels
     seeds = any(entry.seed_count > 1 for entry in board.scored)
+    first_seed = " Each curve is its row's first seed." * seeds
     if 0 < labels.mean() < 1:
         rows = []
         for entry in board.scored:
@@ -57,11 +58,17 @@ def performance(board: Board) -> Iterator[Plot]:
             "curves",
             "The test cases' (a) ROC curves, (b) precision-recall curves, (c) calibration, in five "
             "bins of about equal size, and (d) decision curves. Dotted lines mark chance in (a) "
-            "and (b), perfect calibration in (c), and treating all or none in (d)."
-            + " Each curve is its row's first seed."
-            * seeds,
+            "and (b), perfect calibration in (c), and treating all or none in (d)." + first_seed,
             {"rows": rows, "prevalence": labels.mean()},
         )
+    if rows := [
+        series(board, entry, froc=line(*froc.curve(found, board.cases.cases["patient"].nunique())))
+        for entry in board.scored
+        for found in entry.score.predictions.detections[:1]
+        if found["label"].any()
+    ]:
+        caption = "FROC curves over all candidates of the test scans, by LUNA16's rules."
+        yield Plot("froc", caption + first_seed, {"rows": rows, "rates": froc.RATES})
     yield Plot(
         "confusion",
         "Confusion matrices at each row's threshold. Shading is the share of the true class."

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmark.report.entries import Entry, from_row
-from benchmark.scoring.predictions import YOUDEN, by_seed, decide, has_every_fold, pool
+from benchmark.scoring.predictions import YOUDEN, decide, pool
+from benchmark.scoring.runs import by_seed, has_every_fold
 from benchmark.sweep import store
 from datamodules.errors import InputError
 from datamodules.manifest import PATIENTS_UNKNOWN

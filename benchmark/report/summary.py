@@ -9,6 +9,7 @@ from benchmark.report.boards import Board
 from benchmark.report.document import Cell, Section, Table, number
 from benchmark.report.entries import UNKNOWN, Entry
 from benchmark.scoring import METRICS
+from benchmark.scoring.froc import FROC_METRICS
 from benchmark.scoring.resampling import RESAMPLES
 from benchmark.scoring.subgroups import SMALL_SIDE
 from datamodules.manifest import PATIENTS_UNKNOWN
@@ -39,9 +40,9 @@ def duration(seconds: float | None) -> str:
 
 def metric_columns(metrics: Iterable[str]) -> dict[str, Column]:
     def column(metric: str) -> Column:
-        return lambda entry: entry.score.metrics[metric]
+        return lambda entry: entry.score.metrics.get(metric, "")
 
-    return {METRICS[metric]: column(metric) for metric in metrics}
+    return {(METRICS | FROC_METRICS)[metric]: column(metric) for metric in metrics}
 
 
 def tabulate(
@@ -63,7 +64,7 @@ def tabulate(
 
 
 def table(board: Board) -> Table:
-    columns = metric_columns(HEADLINE) | {
+    columns = metric_columns([*HEADLINE, "cpm"]) | {
         f"Sensitivity under {SMALL_SIDE} px": lambda entry: (
             entry.small.metrics["sensitivity"] if entry.small else ""
         ),

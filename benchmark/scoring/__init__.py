@@ -16,14 +16,16 @@
     compare_all([result, other, third])            # Cochran's Q
     holm([0.01, 0.04])
 
-METRICS maps each metric's name to its title. What is undefined is NaN. With several seeds a
-figure is the mean over seeds, and `result.seed_sd` holds the spread.
+METRICS maps each metric's name to its title. A LUNA16 row that scored every candidate also has
+`cpm`, and `froc_0.125` to `froc_8`. What is undefined is NaN. With several seeds a figure
+is the mean over seeds, and `result.seed_sd` holds the spread.
 """
 
 from benchmark.scoring.comparison import Comparison, compare, compare_all
 from benchmark.scoring.metrics import METRICS
-from benchmark.scoring.predictions import Predictions, read_row
+from benchmark.scoring.predictions import Predictions
 from benchmark.scoring.resampling import Estimate
+from benchmark.scoring.runs import read_row
 from benchmark.scoring.scores import Score, per_fold, score
 from benchmark.scoring.significance import Significance, holm
 from benchmark.scoring.subgroups import small_lesions, subgroups

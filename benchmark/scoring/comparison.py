@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from benchmark.scoring import significance
-from benchmark.scoring.metrics import METRICS
 from benchmark.scoring.predictions import Predictions
 from benchmark.scoring.resampling import Estimate, percentile_interval
 from benchmark.scoring.scores import Score, score
@@ -24,7 +23,8 @@ class Comparison:
 
     @cached_property
     def differences(self) -> dict[str, Estimate]:
-        return {name: percentile_interval(*self.shift(name)) for name in METRICS}
+        shared = (name for name in self.first.metrics if name in self.second.metrics)
+        return {name: percentile_interval(*self.shift(name)) for name in shared}
 
     def shift(self, metric: str) -> tuple[float, np.ndarray]:
         """The observed difference, and the difference in each resample."""

@@ -45,24 +45,16 @@ def decision_metrics(
     }
 
 
-class Tallies:
-    """One model's cases summed by patient, so that a resample costs a few sparse products."""
+class Ranking:
+    """Cases tallied by patient and level. Ranking changes only at the positives' scores.
+
+    Level 0 is the highest of those. A negative goes to the first level that it reaches, or to a
+    last one below them all.
+    """
 
     def __init__(
-        self, labels: np.ndarray, logits: np.ndarray, decisions: np.ndarray, patients: np.ndarray
+        self, labels: np.ndarray, logits: np.ndarray, patients: np.ndarray, count: int
     ) -> None:
-        count = patients.max() + 1
-        self.confusion = tally(2 * labels + decisions, patients, (4, count))
-
-        probabilities = expit(logits)
-        errors = probabilities - labels
-        self.squared_errors = np.bincount(patients, errors**2)
-        self.calibration_errors = csr_array(
-            (errors, (calibration_bins(probabilities), patients)), shape=(CALIBRATION_BINS, count)
-        )
-
-        # Ranking changes only at the positives' scores. Level 0 is the highest of them, and a
-        # negative goes to the first level that it reaches, or to a last one below them all.
         positive = labels == 1
         levels = np.unique(-logits[positive])
         level = np.searchsorted(levels, -logits)
@@ -72,19 +64,7 @@ class Tallies:
             tally(level[chosen], patients[chosen], shape) for chosen in (positive, ~positive, tied)
         )
 
-    @np.errstate(divide="ignore", invalid="ignore")
     def __call__(self, counts: np.ndarray) -> dict[str, np.ndarray]:
-        confusion = self.confusion @ counts
-        total = confusion.sum(axis=0)
-        return {
-            **self.ranking_metrics(counts),
-            **decision_metrics(*confusion),
-            "brier": self.squared_errors @ counts / total,
-            "ece": np.abs(self.calibration_errors @ counts).sum(axis=0) / total,
-            **dict(zip(CONFUSION, confusion, strict=True)),
-        }
-
-    def ranking_metrics(self, counts: np.ndarray) -> dict[str, np.ndarray]:
         positives = self.positives @ counts
         tp = positives.cumsum(axis=0)
         fp = (self.negatives @ counts).cumsum(axis=0)
@@ -95,4 +75,33 @@ class Tallies:
         return {
             "auroc": 1 - misordered / (tp[-1] * fp[-1]),
             "average_precision": np.einsum("lr,lr->r", positives, precision) / tp[-1],
+        }
+
+
+class Tallies:
+    """One model's cases summed by patient, so that a resample costs a few sparse products."""
+
+    def __init__(
+        self, labels: np.ndarray, logits: np.ndarray, decisions: np.ndarray, patients: np.ndarray
+    ) -> None:
+        count = patients.max() + 1
+        self.ranking = Ranking(labels, logits, patients, count)
+        self.confusion = tally(2 * labels + decisions, patients, (4, count))
+        probabilities = expit(logits)
+        errors = probabilities - labels
+        self.squared_errors = np.bincount(patients, errors**2)
+        self.calibration_errors = csr_array(
+            (errors, (calibration_bins(probabilities), patients)), shape=(CALIBRATION_BINS, count)
+        )
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def __call__(self, counts: np.ndarray) -> dict[str, np.ndarray]:
+        confusion = self.confusion @ counts
+        total = confusion.sum(axis=0)
+        return {
+            **self.ranking(counts),
+            **decision_metrics(*confusion),
+            "brier": self.squared_errors @ counts / total,
+            "ece": np.abs(self.calibration_errors @ counts).sum(axis=0) / total,
+            **dict(zip(CONFUSION, confusion, strict=True)),
         }

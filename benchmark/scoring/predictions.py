@@ -3,14 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
 from benchmark.scoring.curves import youden
-from benchmark.sweep import store
 from datamodules.errors import InputError
 
 YOUDEN = "youden"
@@ -29,6 +27,8 @@ class Predictions:
     logits: np.ndarray
     decisions: np.ndarray
     rule: str
+    # For each seed, what FROC counts; empty unless every candidate of the scans was scored.
+    detections: tuple[pd.DataFrame, ...] = ()
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -51,6 +51,7 @@ class Predictions:
             cases=self.cases[keep].reset_index(drop=True),
             logits=self.logits[:, keep],
             decisions=self.decisions[:, keep],
+            detections=(),
         )
 
 
@@ -85,57 +86,4 @@ def pool(name: str, seeds: Sequence[Sequence[pd.DataFrame]]) -> Predictions:
         np.stack([cases["logit"].to_numpy(float) for cases in pooled]),
         np.stack([cases["decision"].to_numpy(bool) for cases in pooled]),
         " or ".join(sorted({rule for cases in pooled for rule in cases["rule"].unique()})),
-    )
-
-
-def read_saved(path: Path, required: Sequence[str]) -> pd.DataFrame:
-    """A CSV file of a run folder. Names stay text, even those that look like numbers or NA."""
-    try:
-        names = [
-            name
-            for name in pd.read_csv(path, nrows=0).columns
-            if name in ("id", "patient", "group") or name.startswith("subgroup:")
-        ]
-        table = pd.read_csv(
-            path, dtype=dict.fromkeys(names, str), keep_default_na=False, na_values=[""]
-        )
-        return table[[*required, *table.columns.drop(required)]]
-    except (OSError, ValueError, KeyError) as error:
-        raise damaged(path, str(error)) from error
-
-
-def damaged(path: Path, cause: str) -> InputError:
-    return InputError(f"{path} is damaged ({cause}). Delete its folder and run again.")
-
-
-def read_run(run: store.Run, part: str) -> pd.DataFrame:
-    """Every sample of a run's split, with its logit where it has one."""
-    path = run.folder / store.PREDICTIONS
-    split = read_saved(run.folder / store.SPLIT, ["id", "part", "label", "group"])
-    saved = read_saved(path, ["id", "logit"]).set_index("id")["logit"]
-    if not saved.index.is_unique:
-        raise damaged(path, "an id is repeated")
-    logits = split["id"].map(pd.to_numeric(saved, errors="coerce")).astype(float)
-    if lacking := (~np.isfinite(logits[split["part"].isin([part, "val"])])).sum():
-        raise damaged(path, f"{lacking} cases have no finite logit")
-    return split.assign(logit=logits, fold=run.record.fold)
-
-
-def by_seed(runs: Sequence[store.Run]) -> list[list[store.Run]]:
-    seeds = sorted({run.record.seed for run in runs})
-    return [[run for run in runs if run.record.seed == seed] for seed in seeds]
-
-
-def has_every_fold(runs: Sequence[store.Run]) -> bool:
-    return len({run.record.fold for run in runs}) == len(runs) == runs[0].record.folds
-
-
-def read_row(row: store.Row, threshold: str | float = YOUDEN, part: str = "test") -> Predictions:
-    """`threshold` is a probability, or "youden" for each fold's own from its validation part."""
-    seeds = by_seed(row.runs)
-    if not seeds or not all(map(has_every_fold, seeds)):
-        raise InputError(f"{row.name} on {row.dataset} lacks some folds. Finish its sweep first.")
-    return pool(
-        row.name,
-        [[decide(read_run(run, part), threshold, part) for run in folds] for folds in seeds],
     )

@@ -1,14 +1,23 @@
 """One method's metrics, with intervals from resampling patients."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from benchmark.scoring.froc import FROC_METRICS, Froc
 from benchmark.scoring.metrics import CONFUSION, METRICS, Tallies
 from benchmark.scoring.predictions import Predictions
-from benchmark.scoring.resampling import TAIL, Estimate, observe, percentile_interval, resample
+from benchmark.scoring.resampling import (
+    TAIL,
+    Estimate,
+    Statistic,
+    observe,
+    percentile_interval,
+    resample,
+)
 from benchmark.scoring.significance import placements
 
 
@@ -33,37 +42,45 @@ class Score:
         return np.mean([placements(labels, logits) for logits in self.predictions.logits], axis=0)
 
 
-def tallies(predictions: Predictions) -> list[Tallies]:
-    return [
-        Tallies(predictions.labels, logits, decisions, predictions.patients)
-        for logits, decisions in zip(predictions.logits, predictions.decisions, strict=True)
-    ]
+def statistic(predictions: Predictions, seed: int) -> Statistic:
+    logits, decisions = predictions.logits[seed], predictions.decisions[seed]
+    tallies = Tallies(predictions.labels, logits, decisions, predictions.patients)
+    if not predictions.detections:
+        return tallies
+    units = pd.Series(predictions.patients).groupby(predictions.cases["patient"]).first()
+    froc = Froc(predictions.detections[seed], units)
+    return lambda counts: tallies(counts) | froc(counts)
 
 
-def per_seed(predictions: Predictions) -> pd.DataFrame:
-    return pd.DataFrame([observe(seed, predictions.patient_count) for seed in tallies(predictions)])
+def statistics(predictions: Predictions) -> list[Statistic]:
+    return [statistic(predictions, seed) for seed in range(len(predictions.logits))]
+
+
+def per_seed(seeds: Sequence[Statistic], patients: int) -> pd.DataFrame:
+    return pd.DataFrame([observe(seed, patients) for seed in seeds])
 
 
 def per_fold(predictions: Predictions) -> pd.DataFrame:
     """A row a fold, with each metric and the confusion matrix's counts."""
     folds = predictions.cases["fold"]
-    return pd.DataFrame(
-        {
-            fold: per_seed(predictions.subset(folds == fold)).mean(skipna=False)
-            for fold in np.unique(folds)
-        }
-    ).T
+    parts = {fold: predictions.subset(folds == fold) for fold in np.unique(folds)}
+    means = [
+        per_seed(statistics(part), part.patient_count).mean(skipna=False) for part in parts.values()
+    ]
+    return pd.DataFrame(means, list(parts))
 
 
 def score(predictions: Predictions) -> Score:
-    observed = per_seed(predictions)
-    values = observed.mean(skipna=False)
-    seeds = [resample(seed, predictions.patient_count) for seed in tallies(predictions)]
-    resampled = {name: np.mean([seed[name] for seed in seeds], axis=0) for name in seeds[0]}
+    seeds, patients = statistics(predictions), predictions.patient_count
+    observed = per_seed(seeds, patients)
+    values = observed.mean(skipna=False).to_dict()
+    draws = [resample(seed, patients) for seed in seeds]
+    resampled = {name: np.mean([drawn[name] for drawn in draws], axis=0) for name in values}
+    names = [name for name in METRICS | FROC_METRICS if name in values]
     return Score(
         predictions,
-        {name: estimate(predictions, name, values[name], resampled[name]) for name in METRICS},
-        {name: float(values[name]) for name in CONFUSION},
+        {name: estimate(predictions, name, values[name], resampled[name]) for name in names},
+        {name: values[name] for name in CONFUSION},
         observed.std(skipna=False).to_dict(),
         resampled,
     )
@@ -71,7 +88,6 @@ def score(predictions: Predictions) -> Score:
 
 def estimate(predictions: Predictions, name: str, value: float, resampled: np.ndarray) -> Estimate:
     """A share of 0 or 1 is the same in every resample, so it gets the exact binomial limit."""
-    value = float(value)
     if predictions.patient_count < 2:
         return Estimate(value)
     if value not in (0, 1) or name in ("brier", "ece") or (name == "mcc" and value == 0):
