@@ -1,0 +1,1 @@
+"""One `lightning fit`: the LightningCLI, and the run folder that it leaves."""

@@ -1,0 +1,77 @@
+"""One job: fit a recipe's steps and its last phase, and leave a run folder."""
+
+import ctypes
+import platform
+from contextlib import nullcontext
+from pathlib import Path
+
+from filelock import FileLock
+
+from benchmark.sweep import keys, needs, store
+from benchmark.training.outputs import write_config, write_run
+from benchmark.training.parser import RecipeCLI
+from datamodules.errors import UnsupportedError
+from datamodules.splits import assign
+from models.epochs import fit_resumably
+from models.steps import Steps
+
+UNFINISHED = "unfinished.ckpt"
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+
+
+def check(cli: RecipeCLI) -> None:
+    """Everything that bad input can break, without training."""
+    cli.datamodule.setup()
+    manifest = cli.datamodule.manifest
+    if reason := needs.unmet(cli.recipe["needs"], manifest):
+        raise UnsupportedError(f"{cli.recipe['recipe']} {reason}.")
+    cli.model.check(cli.datamodule)
+
+
+def fit(cli: RecipeCLI, out: Path, folder: Path | None) -> None:
+    check(cli)
+    data, leader = cli.datamodule, cli.trainer.is_global_zero
+    if folder is None:
+        split = keys.split_key(data.manifest, assign(data.manifest, data.split))
+        folder = keys.run_folder(out, cli.recipe, data.manifest, split)
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / ".lock") if leader else nullcontext():
+        if store.is_complete(folder):
+            print(f"This run is complete already: {folder}")
+            return
+        if leader:
+            _announce(cli, folder)
+            write_config(cli, folder)
+        _train(cli, folder)
+    if leader:
+        print(f"The run is in {folder}")
+
+
+def _announce(cli: RecipeCLI, folder: Path) -> None:
+    data = cli.datamodule
+    marks = f" ({', '.join(data.manifest.marks)})" if data.manifest.marks else ""
+    print(
+        f"Fitting {cli.recipe['recipe']} on {data.manifest.name}{marks}: {len(data.parts.train)} "
+        f"training images at {data.view.size} px, {cli.trainer.precision}, into {folder}",
+        flush=True,
+    )
+
+
+def _train(cli: RecipeCLI, folder: Path) -> None:
+    model, data = cli.model, cli.datamodule
+    _keep_freed_memory()
+    model.seed = cli.recipe["seed_everything"]
+    steps = Steps(data, model.seed, keys.model_source_key(cli.recipe), cli.step_trainer_settings())
+    model.fit_steps(steps)
+    if epochs := model.epochs(data.budget):
+        fit_resumably(cli.trainer, model, data, epochs, folder / UNFINISHED)
+    write_run(cli, steps, folder)
+    (folder / UNFINISHED).unlink(missing_ok=True)
+
+
+def _keep_freed_memory() -> None:
+    """glibc would hand every large tensor back to the kernel, and fault it in again each step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)

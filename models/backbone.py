@@ -1,0 +1,99 @@
+"""A timm network without its classifier, on grey images in [0, 1]."""
+
+from typing import Any, Self
+
+import timm
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from timm.models import group_parameters
+from torch import Tensor, nn
+from torch.nn import functional
+
+from datamodules.errors import InputError
+from models.layers import keep_slow_depthwise_in_fp32
+from models.weights import weights_file
+
+
+class Backbone(nn.Module):
+    """Built with random weights, so that opening a checkpoint downloads nothing."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, name: str, pretrained: bool) -> None:
+        super().__init__()
+        self.name, self.pretrained = name, pretrained
+        try:
+            self.net: Any = timm.create_model(name, num_classes=0)
+        except RuntimeError as error:
+            raise InputError(
+                f"timm has no backbone {name!r}. Give a name such as resnet18.a1_in1k."
+            ) from error
+        keep_slow_depthwise_in_fp32(self.net)
+        self.own_weights = set(self.net.state_dict())
+        config = self.net.pretrained_cfg
+        self.fixed_size = config["input_size"][1:] if config.get("fixed_input_size") else None
+        self.width: int = self.net.head_hidden_size
+        for statistic in ("mean", "std"):
+            values = torch.tensor(config[statistic]).view(1, 3, 1, 1)
+            self.register_buffer(statistic, values, persistent=False)
+
+    def load_pretrained(self) -> None:
+        if not self.pretrained:
+            return
+        path = weights_file(self.name)
+        try:
+            stored = load_file(path)
+            counters = {name for name in self.own_weights if name.endswith("num_batches_tracked")}
+            weights = {name: stored[name] for name in self.own_weights - counters}
+            self.net.load_state_dict(weights, strict=False)
+        except (SafetensorError, KeyError, RuntimeError) as error:
+            raise InputError(
+                f"{path} does not hold the weights of {self.name}. Delete it and fetch it again."
+            ) from error
+
+    def normalise(self, image: Tensor) -> Tensor:
+        if self.fixed_size:
+            image = functional.interpolate(image, self.fixed_size, mode="bilinear")
+        return ((image - self.mean) / self.std).contiguous(memory_format=torch.channels_last)
+
+    def forward(self, image: Tensor) -> Tensor:
+        """The last feature map, or a transformer's tokens."""
+        return self.net.forward_features(self.normalise(image))
+
+    def pool(self, features: Tensor) -> Tensor:
+        return self.net.forward_head(features, pre_logits=True)
+
+    def as_map(self, features: Tensor) -> Tensor:
+        """`forward`'s result as B x C x H x W, whatever the architecture's own layout."""
+        if features.ndim == 3:
+            tokens = features[:, getattr(self.net, "num_prefix_tokens", 0) :]
+            return tokens.mT.unflatten(2, (round(tokens.shape[1] ** 0.5), -1))
+        channels_last = getattr(self.net, "output_fmt", "NCHW") == "NHWC"
+        return features.permute(0, 3, 1, 2) if channels_last else features
+
+    def train_top(self, count: int) -> None:
+        """Freeze all but the last `count` of timm's layer groups: stem, stages and head."""
+        groups = group_parameters(self.net, self.net.group_matcher(coarse=True), return_values=True)
+        for depth, group in enumerate(sorted(groups, reverse=True)):
+            for parameter in groups[group]:
+                parameter.requires_grad_(depth < count)
+        self.train(self.training)
+
+    def train(self, mode: bool = True) -> Self:
+        """A frozen layer stays in eval mode, so that its BatchNorm statistics do not move."""
+        super().train(mode)
+        for layer in self.net.modules():
+            if any(not weight.requires_grad for weight in layer.parameters(recurse=False)):
+                layer.eval()
+        return self
+
+
+def backbones(network: nn.Module) -> list[Backbone]:
+    return [module for module in network.modules() if isinstance(module, Backbone)]
+
+
+def load_pretrained(network: nn.Module) -> None:
+    for backbone in backbones(network):
+        backbone.load_pretrained()

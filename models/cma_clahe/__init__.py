@@ -1,0 +1,1 @@
+"""CLAHE tuned by CMA-ES before a pretrained backbone."""

@@ -1,0 +1,75 @@
+"""A user's own nn.Module, loaded from a file."""
+
+import sys
+from importlib.util import module_from_spec, spec_from_file_location
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from datamodules.errors import InputError
+from models.classifier import Classifier
+from models.phase import Phase
+
+MODULE_NAME = "nodulebench_own_network"
+
+
+class _Adapter(nn.Module):
+    def __init__(self, network: nn.Module, channels: int) -> None:
+        super().__init__()
+        self.own, self.channels = network, channels
+
+    def forward(self, image: Tensor) -> Tensor:
+        # Its last layer is unknown, and scores from one in bf16 would tie.
+        with torch.autocast(image.device.type, enabled=self.training and _mixed(image)):
+            output = self.own(image.repeat(1, self.channels, 1, 1)).float()
+        if output.shape == (len(image), 2):
+            return output[:, 1] - output[:, 0]
+        if output.numel() != len(image):
+            raise InputError(
+                f"{type(self.own).__name__} returns shape {tuple(output.shape)} for {len(image)} "
+                "images. Return one logit an image, or two (negative, positive)."
+            )
+        return output.reshape(-1)
+
+
+def _mixed(image: Tensor) -> bool:
+    return torch.is_autocast_enabled(image.device.type)
+
+
+class OwnNetwork(Classifier):
+    """Trains an nn.Module that maps B x channels x S x S images in [0, 1] to logits.
+
+    Args:
+        file: The Python file, relative to the recipe.
+        network: The name of the class, or of a function that returns the module.
+        arguments: Keyword arguments for it.
+        channels: How many copies of the grey image it expects.
+        phase: How it trains.
+    """
+
+    def __init__(
+        self,
+        file: str,
+        network: str,
+        arguments: dict[str, Any] | None = None,
+        channels: int = 3,
+        phase: Phase = Phase(),
+    ) -> None:
+        super().__init__(_Adapter(_build(Path(file), network, arguments or {}), channels), phase)
+
+
+def _build(file: Path, name: str, arguments: dict[str, Any]) -> nn.Module:
+    spec = spec_from_file_location(MODULE_NAME, file)
+    if spec is None or spec.loader is None:
+        raise InputError(f"model.file is {file}. Name a .py file, relative to the recipe.")
+    module = sys.modules[MODULE_NAME] = module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+        network = getattr(module, name)(**arguments)
+    except Exception as error:  # the user's code may raise anything
+        raise InputError(f"{file} cannot build {name}: {type(error).__name__}: {error}") from error
+    if not isinstance(network, nn.Module):
+        raise InputError(f"{name} in {file} gives a {type(network).__name__}, not an nn.Module.")
+    return network

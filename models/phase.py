@@ -1,0 +1,58 @@
+"""The settings of one training phase."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from datamodules.errors import InputError
+from datamodules.feed import Sampling
+
+
+@dataclass(frozen=True)
+class Phase:
+    """One run of epochs under one optimiser.
+
+    Args:
+        epochs: The most epochs.
+        optimizer: Adam, or Adam with decoupled weight decay.
+        learning_rate: The rate at the first epoch.
+        weight_decay: The optimiser's weight decay.
+        schedule: A constant rate, cosine annealing, or halving when the validation loss is flat.
+        plateau_epochs: Flat epochs before the plateau schedule halves the rate.
+        select: The validation figure that picks the epoch to keep.
+        patience: Epochs without a better one before stopping. Null never stops early.
+        sampling: none, oversample, gan, or the negatives to keep for each positive.
+        class_weights: Weigh classes by their counts before or after sampling, or not at all.
+        cutmix: The share of batches that CutMix mixes.
+        cutmix_alpha: The parameter of CutMix's Beta distribution.
+        unfrozen: The backbone's top layer groups that train from the start. Null trains all.
+        unfreeze_every: Epochs after which one more group trains. Null adds none.
+        unfrozen_at_most: The most groups that ever train. Null has no limit.
+    """
+
+    epochs: int = 25
+    optimizer: Literal["adam", "adamw"] = "adam"
+    learning_rate: float = 1e-4
+    weight_decay: float = 0.0
+    schedule: Literal["constant", "cosine", "plateau"] = "constant"
+    plateau_epochs: int = 10
+    select: Literal["val_loss", "val_auroc"] = "val_loss"
+    patience: int | None = None
+    sampling: Sampling = "none"
+    class_weights: Literal["none", "before", "after"] = "none"
+    cutmix: float = 0.0
+    cutmix_alpha: float = 1.0
+    unfrozen: int | None = None
+    unfreeze_every: int | None = None
+    unfrozen_at_most: int | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("epochs", "learning_rate", "sampling", "cutmix_alpha", "unfreeze_every"):
+            value = getattr(self, name)
+            if isinstance(value, int | float) and value <= 0:
+                raise InputError(f"A phase's {name} is {value}. Give a number above 0.")
+
+    def unfrozen_at(self, epoch: int) -> int | None:
+        if self.unfrozen is None:
+            return None
+        count = self.unfrozen + (epoch // self.unfreeze_every if self.unfreeze_every else 0)
+        return min(count, self.unfrozen_at_most or count)

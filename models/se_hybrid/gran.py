@@ -1,0 +1,125 @@
+"""G-RAN (Sec. 2.2.4): a U-Net generator and a PatchGAN, trained on the smaller class."""
+
+import torch
+from monai.losses import PatchAdversarialLoss
+from monai.metrics import FIDMetric
+from monai.networks.nets import PatchDiscriminator, UNet
+from torch import Tensor, nn
+from torch.nn import functional
+
+from datamodules.feed import Batch
+from models.backbone import Backbone
+from models.classifier import to_unit_range
+from models.epochs import Resumable
+from models.se_hybrid.settings import Gan
+
+LAYOUT_STRIDE = 8
+FID_IMAGES = 256
+FID_MEASUREMENTS = 10
+
+
+class Generator(nn.Module):
+    """Paints new texture, from noise, over a real image's coarse layout.
+
+    Given the whole image, a U-Net under a perceptual loss would learn to copy it.
+    """
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        widths = [width * 2**level for level in range(4)]
+        self.unet = UNet(2, 2, width, widths, strides=(2, 2, 2), num_res_units=1, norm="batch")
+        self.to_grey = nn.Conv2d(width, 1, 3, padding=1)
+        nn.init.zeros_(self.to_grey.weight)
+        nn.init.zeros_(self.to_grey.bias)  # type: ignore[arg-type]
+
+    def forward(self, image: Tensor) -> Tensor:
+        side = image.shape[-1]
+        coarse = functional.adaptive_avg_pool2d(image, -(-side // LAYOUT_STRIDE))
+        layout = functional.interpolate(coarse, side, mode="bicubic")
+        inputs = torch.cat([2 * layout - 1, torch.randn_like(layout)], dim=1)
+        margin = -side % LAYOUT_STRIDE
+        inputs = functional.pad(inputs, (0, margin, 0, margin), mode="reflect")
+        return layout + self.to_grey(self.unet(inputs))[..., :side, :side].float()
+
+
+class GRan(Resumable):
+    def __init__(self, settings: Gan, real: Tensor) -> None:
+        """`real` holds the uint8 images that FID compares with."""
+        super().__init__()
+        self.automatic_optimization = False
+        self.settings, self.real = settings, real[:FID_IMAGES]
+        self.generator = Generator(settings.width)
+        self.discriminator = PatchDiscriminator(2, settings.width, 1, num_layers_d=2)
+        self.judge = Backbone(settings.feature_network, settings.pretrained)
+        self.judge.train_top(0)
+        self.adversarial = PatchAdversarialLoss(criterion="bce")
+        self.losses: list[Tensor] = []
+        self.to(memory_format=torch.channels_last)
+
+    def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        rate, betas = self.settings.learning_rate, (self.settings.beta1, 0.999)
+        networks = self.generator, self.discriminator
+        return [torch.optim.Adam(n.parameters(), rate, betas, fused=True) for n in networks]
+
+    def training_step(self, batch: Batch) -> None:
+        for_generator, for_discriminator = self.optimizers()  # type: ignore[misc]
+        real = to_unit_range(batch.image)
+        fake = self.generator(real)
+
+        critic_loss = (self._verdict(real, True) + self._verdict(fake.detach(), False)) / 2
+        self._descend(for_discriminator, critic_loss)
+
+        with self.toggled_optimizer(for_generator):
+            perceptual = sum(
+                functional.l1_loss(made, wanted)
+                for made, wanted in zip(self._layers(fake), self._layers(real), strict=True)
+            )
+            loss = self._verdict(fake, True) + self.settings.perceptual_weight * perceptual
+            self._descend(for_generator, loss)
+        self.losses.append(torch.stack([loss, critic_loss]).detach())
+
+    def _verdict(self, images: Tensor, as_real: bool) -> Tensor:
+        with torch.autocast(self.device.type, enabled=False):  # its BCE refuses autocast
+            return self.adversarial(self.discriminator(2 * images - 1)[-1], as_real, True)
+
+    def _layers(self, images: Tensor) -> list[Tensor]:
+        return self.judge.net.forward_intermediates(
+            self.judge.normalise(images), indices=[1, 2], stop_early=True, intermediates_only=True
+        )
+
+    def _descend(self, optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
+        optimizer.zero_grad()
+        self.manual_backward(loss)
+        optimizer.step()
+
+    def on_train_epoch_end(self) -> None:
+        generator_loss, discriminator_loss = torch.stack(self.losses).mean(0).tolist()
+        self.losses = []
+        figures = {"generator_loss": generator_loss, "discriminator_loss": discriminator_loss}
+        epoch, last = self.current_epoch + 1, self.trainer.max_epochs or 1
+        if epoch in (1, last) or epoch % max(FID_MEASUREMENTS, last // FID_MEASUREMENTS) == 0:
+            figures["fid"] = self.fid()
+        self.record_epoch(**figures)
+
+    @torch.no_grad()
+    def generate(self, sources: Tensor) -> Tensor:
+        """One uint8 image for each uint8 source."""
+        self.generator.eval()
+        made = [
+            self.generator(to_unit_range(part.to(self.device))) for part in self._split(sources)
+        ]
+        self.generator.train()
+        return (255 * torch.cat(made)).round().clamp(0, 255).byte().cpu()
+
+    @torch.no_grad()
+    def fid(self) -> float:
+        """On `feature_network`'s features, so not comparable with published values."""
+
+        def features(images: Tensor) -> Tensor:
+            parts = (to_unit_range(part.to(self.device)) for part in self._split(images))
+            return torch.cat([self.judge.pool(self.judge(part)) for part in parts]).cpu()
+
+        return float(FIDMetric()(features(self.generate(self.real)), features(self.real)))
+
+    def _split(self, images: Tensor) -> tuple[Tensor, ...]:
+        return images.split(self.settings.batch_size)

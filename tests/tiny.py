@@ -1,0 +1,81 @@
+"""Runs the real command line in seconds, with no pretrained weights."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import pandas as pd
+import timm
+import torch
+from safetensors.torch import save_file
+
+from benchmark.cli import main
+from benchmark.sweep import local, store, worker
+from tests.fakes.table import write_table
+
+BUDGET = str(Path(__file__).with_name("tiny_budget.yaml"))
+create_model = timm.create_model
+
+
+def _stand_in(name, **settings):
+    kind = "test_efficientnet" if "efficientnet" in name else "test_resnet"
+    return create_model(name if name.startswith("test_") else kind, **settings)
+
+
+@cache
+def _write_weights(name):
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        weights = _stand_in(name, num_classes=0).state_dict()
+    save_file(weights, Path(os.environ["NODULEBENCH_WEIGHTS"]) / f"{name}.safetensors")
+
+
+def _create(name, **settings):
+    if not timm.is_model(name):
+        return create_model(name, **settings)
+    _write_weights(name)
+    return _stand_in(name, **settings)
+
+
+def _launch_here(jobs, progress):
+    for job in jobs:
+        progress.started(job)
+        progress.finished(job, "failed" if main(worker.fit_arguments(job)) else "")
+
+
+def shrink(monkeypatch):
+    monkeypatch.setattr(timm, "create_model", _create)
+    _write_weights("resnet18.a1_in1k")  # G-RAN's, which is checked before it is built
+    monkeypatch.setattr(local, "check", worker.check)
+    monkeypatch.setattr(local, "launch", _launch_here)
+    monkeypatch.setattr(
+        "benchmark.report.figures.Gallery.draw", lambda _, board, plot: plot.caption
+    )
+
+
+def write_unbalanced(folder, parts=False):
+    card = write_table(folder, patients=32, covariates=True, parts=parts)
+    table = pd.read_csv(folder / "cases.csv")
+    table[(table.label == "benign") | (table.index % 2 == 0)].to_csv(
+        folder / "cases.csv", index=False
+    )
+    return card
+
+
+def fit(recipe, data, out, *options):
+    """`lightning fit` at the tiny budget. Returns the run that it names."""
+    recipe = recipe if str(recipe).endswith(".yaml") else f"recipes/{recipe}.yaml"
+    before = {run.folder for run in store.find_runs(out)}
+    command = ["fit", "--config", recipe, "--config", BUDGET, "--data.source", data, "--out", out]
+    assert main([*map(str, command), *options]) == 0
+    (run,) = (run for run in store.find_runs(out) if run.folder not in before)
+    return run
+
+
+def logits(run, part="test"):
+    table = pd.read_csv(run.folder / store.PREDICTIONS)
+    return table[table.part == part].set_index("id").logit
+
+
+def weights(run):
+    return torch.load(run.folder / store.CHECKPOINT, weights_only=True)["state_dict"]
