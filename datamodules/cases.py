@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 Window = tuple[float, float]
 LUNG_WINDOW: Window = (-1000.0, 400.0)
+AIR_HU = -1024
+# A CT crop has one side in mm, so that a larger nodule looks larger. Nodules end at 30 mm.
+CT_FIELD_OF_VIEW = 50.0
 
 
 class Box(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from itertools import chain
 
 from datamodules.duplicates import find_groups, sets_of_equals
 from datamodules.errors import InputError
@@ -40,6 +41,11 @@ def check(
 ) -> Manifest:
     entries, facts, problems = _opened(listing.entries, content_key(location, options))
     problems = [*listing.problems, *problems, *_repeated_ids(listing.entries)]
+    if listing.drop_conflicts and (doubtful := {*chain(*conflicts(entries, facts))}):
+        note = f"{len(doubtful)} images that appear under both labels were left out."
+        listing = replace(listing, notes=(*listing.notes, note))
+        entries = [entry for row, entry in enumerate(entries) if row not in doubtful]
+        facts = [found for row, found in enumerate(facts) if row not in doubtful]
     if labelled:
         problems += [
             f"{_places(entries, members)} hold one image under both labels. Keep the right one"

@@ -31,6 +31,23 @@ def file_stamps(paths: Sequence[Path]) -> list[tuple[int, ...]]:
 
 def inspect_all(entries: Sequence[Entry], index_name: str) -> list[Facts | InputError]:
     """Each entry's facts, or what is wrong with it."""
+    opened = iter(_inspect_cached([entry for entry in entries if not entry.test_only], index_name))
+    scans: dict[str, str] = {}
+    return [_unopened(entry, scans) if entry.test_only else next(opened) for entry in entries]
+
+
+def _unopened(entry: Entry, scans: dict[str, str]) -> Facts:
+    """One of up to a million candidates, known by its scan's files and its position."""
+    if entry.patient not in scans:
+        stamps = [stamp[:2] for stamp in file_stamps(entry.origin.paths())]
+        scans[entry.patient] = content_key(
+            reading_code(), stamps, entry.window, entry.field_of_view
+        )
+    content = f"{scans[entry.patient]}{entry.coordinates}"
+    return Facts(content, picture=content, place="centre")
+
+
+def _inspect_cached(entries: Sequence[Entry], index_name: str) -> list[Facts | InputError]:
     path = cache_folder("index") / f"{index_name}.json"
     keys = [_key(entry) for entry in entries]
     with lock(path):

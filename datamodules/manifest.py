@@ -100,6 +100,8 @@ class Listing(Description):
 
     entries: list[Entry]
     problems: list[str] = field(default_factory=list)
+    # For a publisher's files, which a user cannot be asked to mend.
+    drop_conflicts: bool = False
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

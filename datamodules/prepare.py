@@ -10,14 +10,20 @@ from typing import Any, Literal
 import numpy as np
 
 from datamodules.caching import in_threads, lock
-from datamodules.cases import Box, Case, grey_range, own_range, read_case, to_levels
+from datamodules.cases import (
+    CT_FIELD_OF_VIEW,
+    Box,
+    Case,
+    grey_range,
+    own_range,
+    read_case,
+    to_levels,
+)
 from datamodules.errors import InputError, UnsupportedError
 from datamodules.manifest import Crop, Manifest, Sample
 from datamodules.storage import atomic, cache_folder, content_key, source_key
 
-# A CT crop has one physical size, so a larger nodule looks larger. Nodules end at 30 mm.
-CT_FIELD_OF_VIEW = 50.0
-# Other crops are squares this many times the lesion's longer side, to show its margin.
+# Outside CT, crops are squares this many times the lesion's longer side, to show its margin.
 CONTEXT = 1.5
 
 

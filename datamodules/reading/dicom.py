@@ -1,27 +1,43 @@
 """DICOM files and series, as a viewer would show them: brighter is denser."""
 
+import struct
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pydicom
+from pydicom.errors import InvalidDicomError
+from pydicom.filereader import read_partial
 from pydicom.misc import is_dicom
 from pydicom.pixels import apply_color_lut, apply_modality_lut, get_decoder, pixel_array
+from pydicom.tag import Tag
 
 from datamodules.errors import InputError
 from datamodules.reading.volume import Volume, luminance, require_size_in_limits
 
-__all__ = ["is_dicom", "open_file", "open_series", "read_header"]
+__all__ = ["is_dicom", "locate_slice", "open_file", "open_series"]
 
 SAME_PLACE_MM = 0.01
+PLACE = [Tag(name) for name in ("SeriesInstanceUID", "InstanceNumber", "ImagePositionPatient")]
 
 
-def read_header(path: Path) -> pydicom.Dataset:
+def _read_header(path: Path) -> pydicom.Dataset:
     return pydicom.dcmread(path, stop_before_pixels=True)
 
 
+def locate_slice(path: Path) -> tuple[str, float, int] | None:
+    """A slice's series, z and number, from the start of its file. None for any other file."""
+    try:
+        with path.open("rb") as file:
+            header = read_partial(file, lambda tag, *_: tag > PLACE[-1], specific_tags=PLACE)
+        series, number, position = (header[tag].value for tag in PLACE)
+        return str(series), float(position[2]), int(number or 0)
+    except (InvalidDicomError, KeyError, TypeError, ValueError, EOFError, struct.error):
+        return None
+
+
 def open_file(path: Path) -> Volume:
-    header = read_header(path)
+    header = _read_header(path)
     if "Rows" not in header:
         raise InputError(f"{path.name} is a DICOM file without an image. Name the image's file")
     shape = (int(header.get("NumberOfFrames") or 1), header.Rows, header.Columns)
@@ -38,7 +54,7 @@ def open_file(path: Path) -> Volume:
 def open_series(folder: Path) -> Volume:
     """A folder's slices in order of position, whatever their names and numbers say."""
     files = [file for file in sorted(folder.iterdir()) if file.is_file() and is_dicom(file)]
-    headers = [header for header in map(read_header, files) if _is_placed(header)]
+    headers = [header for header in map(_read_header, files) if _is_placed(header)]
     series = {header.get("SeriesInstanceUID") for header in headers}
     if len(series) != 1:
         raise InputError(

@@ -18,7 +18,7 @@ from datamodules.sources.paths import local_path
 from datamodules.sources.table import LabelOptions, TableOptions, read_table
 from datamodules.tabular import sheets
 
-NAMES = ("lidc_sim", "breast_usg")
+NAMES = ("lidc_sim", "lidc", "iqoth", "busbra", "breast_usg", "luna16", "tn5000", "node21")
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,19 @@ from pathlib import Path
 from datamodules.manifest import Entry, Listing
 from datamodules.reading.files import Files
 from datamodules.sources.cards import Options
-from datamodules.sources.named import Dataset, Remote, find_one, partial_if
+from datamodules.sources.named import (
+    MALIGNANCY,
+    Dataset,
+    Remote,
+    find_one,
+    meaning,
+    on_disk,
+    partial_if,
+)
 from datamodules.tabular import values
 from datamodules.tabular.sheets import read_sheet
 
 LESIONS = 252
-LABELS = {"benign": 0, "malignant": 1}
 UPLOADS = "https://www.cancerimagingarchive.net/wp-content/uploads/"
 IMAGES = "BrEaST-Lesions_USG-images_and_masks-Dec-15-2023.zip"
 WORKBOOK = "BrEaST-Lesions-USG-clinical-data-Dec-15-2023.xlsx"
@@ -25,17 +32,17 @@ def read(folder: Path, _options: Options) -> Listing:
     problems = list(sheet.problems)
     covariates = {name: values.covariate(sheet, name, problems) for name in COVARIATES}
     rows = sheet.records("Image_filename", "Mask_tumor_filename", "Classification")
-    entries = [
+    entries = on_disk(
         Entry(
             id=Path(image).stem,
             patient=Path(image).stem,
-            label=LABELS[label],
+            label=meaning(label, MALIGNANCY, sheet.path),
             origin=Files(images / image, images / mask),
             covariates={name: column[index] for name, column in covariates.items()},
         )
         for index, (image, mask, label) in enumerate(rows)
-        if label in LABELS and (images / image).is_file()  # normal breasts have no lesion
-    ]
+        if label.casefold() != "normal"  # no lesion to classify
+    )
     return Listing(
         entries=entries,
         problems=problems,

@@ -1,13 +1,12 @@
 """A user's folder with one subfolder a class, alone or inside train, val and test folders."""
 
-import os
 from pathlib import Path
 
 from datamodules.errors import InputError
 from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Listing
 from datamodules.reading import SUFFIXES
 from datamodules.reading.files import Files
-from datamodules.sources.paths import is_clutter, subfolders
+from datamodules.sources.paths import subfolders, walk
 from datamodules.sources.table import PART_NAMES, LabelOptions, meanings_of, unknown_label
 from datamodules.tabular.values import label_key
 
@@ -15,7 +14,7 @@ MASK_ENDINGS = ("_mask", "-mask")
 
 
 def read_folder(folder: Path, options: LabelOptions, labelled: bool) -> Listing:
-    images = _images(folder)
+    images = [image for files in walk(folder, SUFFIXES) for image in files]
     if not images:
         raise InputError(f"{folder} holds no images ({', '.join(SUFFIXES)}). Name another folder.")
     tops = subfolders(folder)
@@ -51,15 +50,6 @@ def read_folder(folder: Path, options: LabelOptions, labelled: bool) -> Listing:
         problems=list(dict.fromkeys(problems)),
         marks=() if patients_known else (PATIENTS_UNKNOWN,),
     )
-
-
-def _images(folder: Path) -> list[Path]:
-    found = []
-    for place, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not is_clutter(name)]
-        names = [name for name in files if name.lower().endswith(SUFFIXES) and not is_clutter(name)]
-        found += [Path(place, name) for name in names]
-    return found
 
 
 def _masks(files: list[Path]) -> dict[Path, Path]:

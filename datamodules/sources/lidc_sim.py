@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.cases import Box, Case
+from datamodules.cases import AIR_HU, Box, Case
 from datamodules.manifest import SIMULATED, Entry, Listing
 from datamodules.sources.lidc_annotations import CohortOptions, cohort, fill, points
 from datamodules.sources.named import Dataset
@@ -51,7 +51,7 @@ class Drawing:
         patch = _blend(patch, TISSUE_HU, self._chest_wall(random, mask))
         noise = random.uniform(20, 45) / np.sqrt(self.thickness)  # thin slices are noisier
         patch += noise * self._ripples(random, side, 0.45)
-        pixels = np.rint(np.maximum(patch, -1024)).astype(np.float32)
+        pixels = np.rint(np.maximum(patch, AIR_HU)).astype(np.float32)
         return Case(pixels, (self.spacing, self.spacing), mask, second, is_ct=True)
 
     def _blur(self, image: np.ndarray, sigma_mm: float) -> np.ndarray:

@@ -1,14 +1,18 @@
 """What every public data set states about itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from datamodules.errors import InputError
-from datamodules.manifest import PARTIAL, Listing
+from datamodules.manifest import PARTIAL, Entry, Listing
 from datamodules.sources.cards import Options
-from datamodules.sources.paths import find_all
+from datamodules.sources.paths import find_all, holds
+
+Value = TypeVar("Value")
+MALIGNANCY = {"benign": 0, "malignant": 1}
+BINARY = {"0": 0, "1": 1}
 
 
 @dataclass(frozen=True)
@@ -40,13 +44,31 @@ class Dataset:
     fetch: Callable[[Path], None] | None = None
 
     def is_in(self, folder: Path) -> bool:
-        return self.landmark is None or bool(find_all(folder, self.landmark))
+        return self.landmark is None or holds(folder, self.landmark)
 
 
 def find_one(folder: Path, pattern: str) -> Path:
     if found := find_all(folder, pattern):
         return found[0]
     raise InputError(f"{folder} has no {pattern}. Unpack the whole download there.")
+
+
+def zenodo(record: int, name: str, md5: str | None = None) -> Remote:
+    url = f"https://zenodo.org/records/{record}/files/{name}?download=1"
+    return Remote(name, url, md5 and f"md5:{md5}")
+
+
+def on_disk(entries: Iterable[Entry]) -> list[Entry]:
+    """The entries whose image this copy has: a partial copy still runs."""
+    return [entry for entry in entries if entry.origin.paths()[0].is_file()]
+
+
+def meaning(cell: str, meanings: Mapping[str, Value], where: object) -> Value:
+    if cell.casefold() not in meanings:
+        raise InputError(
+            f"{where} has {cell!r} in place of one of {list(meanings)}. Restore the original."
+        )
+    return meanings[cell.casefold()]
 
 
 def partial_if(is_short: bool) -> tuple[str, ...]:

@@ -3,11 +3,12 @@
 import os
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 
-# Archives are often unpacked a level or two deeper than their publisher shows.
-SEARCH_DEPTH = 3
+# LIDC's slices lie five folders down, and archives are often unpacked a level or two deeper.
+SEARCH_DEPTH = 8
 
 
 def local_path(text: str, folder: Path) -> Path:
@@ -49,12 +50,31 @@ def subfolders(folder: Path) -> list[Path]:
         return sorted(Path(c.path) for c in children if c.is_dir() and not is_clutter(c.name))
 
 
+def _levels(folder: Path) -> Iterator[list[Path]]:
+    level = [folder] if folder.is_dir() else []
+    for _ in range(SEARCH_DEPTH):
+        yield level
+        level = [child for place in level for child in subfolders(place)]
+
+
+def _matches(places: list[Path], pattern: str) -> Iterator[Path]:
+    return (path for place in places for path in place.glob(pattern) if not is_clutter(path.name))
+
+
 def find_all(folder: Path, pattern: str) -> list[Path]:
     """The matches of a glob pattern at the shallowest level that has any."""
-    level = [folder] if folder.is_dir() else []
-    for _ in range(SEARCH_DEPTH + 1):
-        found = [p for place in level for p in place.glob(pattern) if not is_clutter(p.name)]
-        if found:
-            return sorted(found)
-        level = [child for place in level for child in subfolders(place)]
-    return []
+    return next(filter(None, (sorted(_matches(level, pattern)) for level in _levels(folder))), [])
+
+
+def holds(folder: Path, pattern: str) -> bool:
+    return any(any(_matches(level, pattern)) for level in _levels(folder))
+
+
+def walk(folder: Path, suffixes: tuple[str, ...]) -> Iterator[list[Path]]:
+    """The files with these endings, a folder at a time, through links to other disks too."""
+    for place, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
+        names = [name for name in files if name.lower().endswith(suffixes) and not is_clutter(name)]
+        if names:
+            parent = Path(place)
+            yield [parent / name for name in sorted(names)]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datamodules.tabular.sheets import Sheet
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?", ".", "unknown", "not available"}
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e\+?0?\d{1,2}|e-\d{1,3})?", re.IGNORECASE)
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 PLAIN_LABELS = [
     ("0", "1"),
