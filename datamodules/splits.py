@@ -127,19 +127,27 @@ def assign(manifest: Manifest, split: Split) -> Parts:
     return parts
 
 
+def part_names(manifest: Manifest, parts: Parts) -> np.ndarray:
+    names = np.full(len(manifest.samples), UNUSED, dtype=object)
+    for name in PARTS:
+        names[getattr(parts, name)] = name
+    return names
+
+
+def has_own_split(manifest: Manifest) -> bool:
+    return all(sample.part or sample.fold is not None for sample in manifest.samples)
+
+
 def describe(manifest: Manifest, parts: Parts) -> "DataFrame":
     """The rows of split.csv: all that scoring needs to know about each sample."""
     import pandas as pd
 
     samples = manifest.samples
-    part = np.full(len(samples), UNUSED, dtype=object)
-    for name in PARTS:
-        part[getattr(parts, name)] = name
     table = pd.DataFrame(
         {
             "id": [sample.id for sample in samples],
             "patient": [sample.patient for sample in samples],
-            "part": part,
+            "part": part_names(manifest, parts),
             "label": pd.array([sample.label for sample in samples], dtype="Int64"),
             "group": [sample.group for sample in samples],
         }
@@ -163,7 +171,7 @@ def _official_folds(manifest: Manifest) -> list[int]:
 
 
 def _is_given(manifest: Manifest, split: Split) -> bool:
-    given = all(sample.part or sample.fold is not None for sample in manifest.samples)
+    given = has_own_split(manifest)
     if split.official and not given:
         raise InputError(
             f"{manifest.name} has no official split. Use --protocol holdout, cv5 or cv10."

@@ -23,6 +23,7 @@ class Files:
     point: tuple[float, float] | None = None  # column, row
     slice: float | None = None
     point_mm: Point | None = None
+    pixel_mm: float | None = None  # for formats that do not record it
 
     def paths(self) -> list[Path]:
         named = (self.image, self.mask, self.second_mask)
@@ -39,7 +40,7 @@ class Files:
         pixels = volume.plane(index).astype(np.float32)
         return Case(
             pixels,
-            volume.spacing,
+            (self.pixel_mm, self.pixel_mm) if self.pixel_mm else volume.spacing,
             mask=None if mask is None else mask[index],
             second_mask=None if second is None else second[index],
             boxes=self.boxes,

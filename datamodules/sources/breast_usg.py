@@ -31,13 +31,14 @@ def read(folder: Path, _options: Options) -> Listing:
     images = find_one(folder, "case*.png").parent
     problems = list(sheet.problems)
     covariates = {name: values.covariate(sheet, name, problems) for name in COVARIATES}
+    pixel_cm = values.numbers(sheet, "Pixel_size", problems)
     rows = sheet.records("Image_filename", "Mask_tumor_filename", "Classification")
     entries = on_disk(
         Entry(
             id=Path(image).stem,
             patient=Path(image).stem,
             label=meaning(label, MALIGNANCY, sheet.path),
-            origin=Files(images / image, images / mask),
+            origin=Files(images / image, images / mask, pixel_mm=10 * (pixel_cm[index] or 0)),
             covariates={name: column[index] for name, column in covariates.items()},
         )
         for index, (image, mask, label) in enumerate(rows)

@@ -1,5 +1,6 @@
 """A user's folder with one subfolder a class, alone or inside train, val and test folders."""
 
+import re
 from pathlib import Path
 
 from datamodules.errors import InputError
@@ -28,18 +29,21 @@ def read_folder(folder: Path, options: LabelOptions, labelled: bool) -> Listing:
         )
     meanings = meanings_of(list(classes.values()), options, folder)
     masks = _masks(images)
-    # Subfolders of a class are taken for patients, if every image is in one.
-    patients_known = all(len(step) > 1 + has_parts for step in steps.values())
+    # The subfolders of a class may well be patients, so each stays in one part.
+    inner = {step[has_parts:][:2] for step in steps.values()}
+    by_subfolder = min(map(len, inner)) == 2 and len(inner) > len(set(classes.values()))
     entries, problems = [], []
     for image in sorted(set(images) - set(masks.values())):
         name = image.relative_to(folder).as_posix()
+        if re.search(r"(\b|_)masks?(\b|_)", name, re.IGNORECASE):
+            problems.append(f"{name} looks like a mask. Name it IMAGE_mask, or pair it in a table")
         label = meanings.get(label_key(classes[image]))
         if label is None and (labelled or classes[image]):
             problems.append(f"{classes[image] or name}: {unknown_label(classes[image], meanings)}")
         entries.append(
             Entry(
                 id=name,
-                patient=steps[image][1 + has_parts] if patients_known else name,
+                patient=steps[image][1 + has_parts] if by_subfolder else name,
                 label=label,
                 origin=Files(image, masks.get(image)),
                 part=PART_NAMES[steps[image][0].casefold()] if has_parts and steps[image] else None,
@@ -48,7 +52,7 @@ def read_folder(folder: Path, options: LabelOptions, labelled: bool) -> Listing:
     return Listing(
         entries=entries,
         problems=list(dict.fromkeys(problems)),
-        marks=() if patients_known else (PATIENTS_UNKNOWN,),
+        marks=(PATIENTS_UNKNOWN,),
     )
 
 

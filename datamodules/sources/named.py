@@ -46,6 +46,12 @@ class Dataset:
     def is_in(self, folder: Path) -> bool:
         return self.landmark is None or holds(folder, self.landmark)
 
+    def is_whole_in(self, folder: Path) -> bool:
+        try:
+            return self.is_in(folder) and PARTIAL not in self.read(folder, self.options()).marks
+        except InputError:
+            return False
+
 
 def find_one(folder: Path, pattern: str) -> Path:
     if found := find_all(folder, pattern):

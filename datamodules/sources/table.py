@@ -56,7 +56,7 @@ class TableOptions(LabelOptions):
 def read_table(path: Path, options: TableOptions, labelled: bool) -> Listing:
     named = {str(role): title for role, title in options.columns.items()}
     required = [named.get(role, role) for role in ("image", "label")[: 1 + labelled]]
-    sheet = read_sheet(path, required, options.sheet)
+    sheet = read_sheet(path, required, options.sheet, takes_card=True)
     titles = _titles(sheet, named)
     _require_honest_covariates(path, options.covariates, titles)
     problems = list(sheet.problems)

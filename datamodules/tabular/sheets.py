@@ -55,7 +55,9 @@ class Sheet:
         return zip(*map(self.column, names), strict=True)
 
 
-def read_sheet(path: Path, required: Sequence[str], sheet: str | None = None) -> Sheet:
+def read_sheet(
+    path: Path, required: Sequence[str], sheet: str | None = None, takes_card: bool = False
+) -> Sheet:
     """The table whose header holds the `required` columns, wherever it starts."""
     if not path.is_file():
         raise InputError(f"{path} does not exist. Correct the path.")
@@ -77,12 +79,13 @@ def read_sheet(path: Path, required: Sequence[str], sheet: str | None = None) ->
         )
         raise InputError(
             f"{path} has no header with the columns {' and '.join(map(repr, required))}; the "
-            f"nearest is {likeliest[:20]}. Rename them, or name them in a data card's `columns`."
+            f"nearest is {likeliest[:20]}. Rename them"
+            + (", or name them under `columns` in a data card." if takes_card else ".")
         )
     if is_workbook and len(found) > 1:
         raise InputError(
             f"{path} has a table in each of the sheets {list(found)}. "
-            "Choose one with `sheet` in a data card."
+            + ("Choose one with `sheet` in a data card." if takes_card else "Save one alone.")
         )
     name = max(found, key=lambda name: len(found[name]))
     return _collect(path, found[name], readings[name], "" if is_workbook else name)

@@ -6,8 +6,8 @@ from openpyxl import Workbook
 from tests.fakes.pictures import lesion, save
 
 COLUMNS = (
-    "CaseID Image_filename Mask_tumor_filename Age Tissue_composition Signs Symptoms BIRADS "
-    "Classification"
+    "CaseID Image_filename Mask_tumor_filename Pixel_size Age Tissue_composition Signs Symptoms "
+    "BIRADS Classification"
 )
 
 
@@ -30,6 +30,6 @@ def write(folder):
             str(random.choice(["no", "breast injury", "not available"])),
         ]
         kind = "normal" if is_normal else ("benign", "malignant")[label]
-        book.active.append([case, *names, *clinical, 2 + 3 * label, kind])
+        book.active.append([case, *names, 0.05, *clinical, 2 + 3 * label, kind])
     book.save(folder / "BrEaST-Lesions-USG-clinical-data-Dec-15-2023.xlsx")
     return folder
