@@ -33,6 +33,7 @@ def publish(
 ) -> bool:
     """Score the rows, print their table and `extra`, and write the report into `out`.
 
+    `extra` comes first in the files, and last in the terminal, where the eye lands.
     False means that a row failed, or that its files could not be scored; the table says why.
     """
     return publish_entries([from_row(row, threshold) for row in rows], out, extra)
@@ -41,21 +42,21 @@ def publish(
 def publish_entries(entries: Sequence[Entry], out: Path, extra: Sequence[Section] = ()) -> bool:
     boards = arrange(entries)
     comparison = [Section("Comparison", [summary.table(board) for board in boards])] * bool(boards)
-    show([*comparison, *extra])
     for name, records in spreadsheets.FILES.items():
         write_text(out / name, records(boards))
-
     scored = [board for board in boards if board.scored]
     gallery = figures.Gallery(out / "figures")
     sections = [
+        *extra,
         *summary.overview(boards),
         *comparison,
-        *extra,
         *(details.section(board, gallery) for board in scored),
         *details.provenance(scored),
     ]
     gallery.close()
     for name in markup.FILES:
         write_text(out / name, markup.render(name, sections))
-    print(f"\nReport: {out / 'report.html'}, beside results.csv, .md and .tex")
+    # Printing comes last, so that a closed pipe costs no file.
+    show([*comparison, *extra])
+    print(f"\nReport: {out / 'report.html'}")
     return all(entry.status != "failed" for entry in entries)

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -52,7 +53,12 @@ def section(board: Board, gallery: Gallery) -> Section:
     ]
     for entry in board.scored:
         blocks += [*measured_tables(entry), *gallery.copy(board, entry)]
-    return Section(f"{board.label} in detail", blocks)
+    # A table that is copied out still names its data, and that they may be simulated.
+    titled = [
+        replace(block, title=f"{block.title}: {board.label}") if isinstance(block, Table) else block
+        for block in blocks
+    ]
+    return Section(f"{board.label} in detail", titled)
 
 
 def audit(board: Board) -> Iterator[Table]:
@@ -65,7 +71,7 @@ def audit(board: Board) -> Iterator[Table]:
 def detection(board: Board) -> Iterator[Table]:
     if entries := [entry for entry in board.scored if "cpm" in entry.score.metrics]:
         yield tabulate(
-            "FROC: sensitivity at each number of false positives a scan",
+            "FROC, the sensitivity at each number of false positives a scan",
             entries,
             metric_columns(FROC_METRICS),
             ["CPM is the mean of the seven. Nodules that no candidate marks count as missed."],
@@ -95,10 +101,9 @@ def paired_tests(board: Board) -> Iterator[Table]:
         rows,
         [
             "McNemar's exact test is of accuracy, and the others are of AUROC. Each p has Holm's "
-            f"correction for all {len(board.comparisons)} pairs of rows; intervals have none. "
+            "correction for all pairs of rows; intervals have none. "
             "comparisons.csv has every pair and metric, with the uncorrected p.",
-            f"Cochran's Q over all rows' decisions: {q.statistic:.2f} on {q.df} degrees of "
-            f"freedom, p {p_value(q.p)}.",
+            f"Cochran's Q of all rows' decisions: {q.statistic:.2f}, df {q.df}, p {p_value(q.p)}.",
             *(f"{', '.join(titles)}: {note}." for note, titles in caveats.items() if note),
         ],
     )
@@ -170,7 +175,7 @@ def measurements(board: Board) -> Iterator[Table]:
         values = defaultdict(list)
         for run in entry.measurements:
             for name, value in run.items():
-                if name != "parameters" and not isinstance(value, list):
+                if not name.startswith("parameters") and not isinstance(value, list):
                     values[name].append(measured(value))
         rows += [
             [entry.name, title(name), ", ".join(texts if len(set(texts)) > 1 else texts[:1])]
@@ -187,7 +192,7 @@ def measured_tables(entry: Entry) -> Iterator[Table]:
         if rows and isinstance(rows, list):
             columns = list(dict.fromkeys(column for row in rows for column in row))
             yield Table(
-                f"{entry.first_run}: {name.replace('_', ' ')}",
+                f"{title(name)} of {entry.first_run}",
                 [title(column) for column in columns],
                 [[measured(row.get(column)) for column in columns] for row in rows],
             )

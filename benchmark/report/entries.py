@@ -64,7 +64,7 @@ class Entry:
     @property
     def first_run(self) -> str:
         """What to call the run whose own figures and tables are shown."""
-        return f"{self.name}, first of {len(self.runs)} runs" if len(self.runs) > 1 else self.name
+        return f"{self.name} (first of {len(self.runs)} runs)" if len(self.runs) > 1 else self.name
 
     @property
     def fold_mean_auroc(self) -> float:

@@ -51,7 +51,7 @@ def wrapped_widths(table: Table) -> list[float]:
         for column in zip(table.header, *table.filled_rows, strict=True)
     ]
     long = [length * (length > 32) for length in lengths]
-    room = max(0.3, 0.95 - (sum(lengths) - sum(long)) / LATEX_LINE)
+    room = max(0.15, 0.95 - (sum(lengths) - sum(long)) / LATEX_LINE)
     return [round(length / max(LATEX_LINE, sum(long) / room), 2) for length in long]
 
 

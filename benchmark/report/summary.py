@@ -117,7 +117,8 @@ def notes(board: Board) -> Iterator[str]:
         for note in entry.notes:
             said["" if entry.predictions else f" {entry.status}", note].append(entry.name)
     for (status, note), names in said.items():
-        yield f"{', '.join(names)}{status}: {note}"
+        everyone = len(names) == len(board.entries if status else board.scored) > 1
+        yield f"{'Every row' if everyone else ', '.join(names)}{status}: {note}"
 
 
 def conditions(board: Board) -> Iterator[str]:

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from benchmark.report.document import Cell, Section, Table, inline, one_line, parts
+from benchmark.report.document import Block, Cell, Section, Table, inline, one_line, parts
 
 GAP = 2
 # Text longer than this wraps when the table is too wide.
@@ -42,6 +42,8 @@ def grid(table: Table, columns: Sequence[int], room: int, gap: int = GAP) -> Gri
             drawn = Grid(
                 box=box.SIMPLE_HEAD, show_edge=False, padding=(0, gap - 1, 0, 0), pad_edge=False
             )
+            # A window too narrow for even one figure wraps the lines, and still cuts nothing.
+            drawn.width = sum(widths) + gap * (len(widths) - 1)
             for index, name, size in zip(columns, headings, widths, strict=True):
                 drawn.add_column(
                     Text(name),
@@ -73,19 +75,23 @@ def bands(table: Table, room: int) -> Iterator[Grid]:
             room += 1
 
 
+def lay_out(block: Block, room: int) -> Iterator[Text | Grid]:
+    if isinstance(block, str):
+        yield Text(one_line(block))
+    elif isinstance(block, Table):
+        yield Text(f"\n{one_line(block.title)}", "bold")
+        for band in bands(block, room):
+            yield from (band, Text())
+        yield from (Text(one_line(note)) for note in block.notes)
+
+
 def show(sections: Sequence[Section]) -> None:
-    console = Console(highlight=False, emoji=False, markup=False)
-    for section in sections:
-        console.print()
-        console.print(one_line(section.title), style="bold underline")
-        for block in section.blocks:
-            if isinstance(block, str):
-                console.print(one_line(block))
-            elif isinstance(block, Table):
-                console.print()
-                console.print(one_line(block.title), style="bold")
-                for band in bands(block, console.width):
-                    console.print(band, crop=False)
-                    console.print()
-                for note in block.notes:
-                    console.print(one_line(note))
+    console = Console()
+    with console.capture() as captured:
+        for section in sections:
+            console.print(Text(f"\n{one_line(section.title)}", "bold underline"))
+            for block in section.blocks:
+                for piece in lay_out(block, console.width):
+                    console.print(piece, crop=False)
+    for line in captured.get().splitlines():
+        print(line.rstrip())

@@ -23,8 +23,9 @@ class Comparison:
 
     @cached_property
     def differences(self) -> dict[str, Estimate]:
+        behind = self.first.predictions.patients_behind
         shared = (name for name in self.first.metrics if name in self.second.metrics)
-        return {name: percentile_interval(*self.shift(name)) for name in shared}
+        return {name: percentile_interval(*self.shift(name), behind(name)) for name in shared}
 
     def shift(self, metric: str) -> tuple[float, np.ndarray]:
         """The observed difference, and the difference in each resample."""

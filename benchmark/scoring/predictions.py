@@ -43,6 +43,20 @@ class Predictions:
     def patient_count(self) -> int:
         return int(self.patients.max()) + 1
 
+    def patients_behind(self, metric: str) -> int:
+        """The patients in a metric's denominator; for a metric of both classes, the fewer."""
+        if metric in ("accuracy", "brier", "ece"):
+            return self.patient_count
+        positive, called = self.labels == 1, self.decisions[0]
+        denominators = {
+            "sensitivity": [positive],
+            "specificity": [~positive],
+            "precision": [called],
+            "npv": [~called],
+        }.get(metric, [positive, ~positive])
+        counts = (np.count_nonzero(np.bincount(self.patients[cases])) for cases in denominators)
+        return int(min(filter(None, counts), default=0))
+
     def subset(self, chosen: np.ndarray | pd.Series) -> "Predictions":
         """The cases where `chosen` is true (at least one), at the thresholds already set."""
         keep = np.asarray(chosen, bool)

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.special import ndtr, stdtrit
 
 RESAMPLES = 5000
 TAIL = 0.025
@@ -51,10 +52,15 @@ def resample(statistic: Statistic, patients: int) -> dict[str, np.ndarray]:
     return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
-def percentile_interval(value: float, resampled: np.ndarray) -> Estimate:
-    """Resamples in which the metric is undefined, such as those with one class, are left out."""
+def percentile_interval(value: float, resampled: np.ndarray, patients: float = 1e9) -> Estimate:
+    """Hesterberg's (2015) expanded percentiles: plain ones are too narrow with few `patients`.
+
+    Resamples in which the metric is undefined, such as those with one class, are left out.
+    """
     defined = resampled[~np.isnan(resampled)]
     if np.isnan(value) or not len(defined):
         return Estimate(value)
-    low, high = np.quantile(defined, [TAIL, 1 - TAIL])
+    df = max(patients - 1, 1)
+    tail = ndtr(stdtrit(df, TAIL) * np.sqrt(1 + 1 / df))
+    low, high = np.quantile(defined, [tail, 1 - tail])
     return Estimate(value, float(low), float(high))

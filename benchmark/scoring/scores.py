@@ -90,20 +90,8 @@ def estimate(predictions: Predictions, name: str, value: float, resampled: np.nd
     """A share of 0 or 1 is the same in every resample, so it gets the exact binomial limit."""
     if predictions.patient_count < 2:
         return Estimate(value)
+    patients = predictions.patients_behind(name)
     if value not in (0, 1) or name in ("brier", "ece") or (name == "mcc" and value == 0):
-        return percentile_interval(value, resampled)
-    limit = TAIL ** (1 / patients_behind(predictions, name))
+        return percentile_interval(value, resampled, patients)
+    limit = TAIL ** (1 / patients)
     return Estimate(value, limit, 1.0) if value else Estimate(value, 0.0, 1 - limit)
-
-
-def patients_behind(predictions: Predictions, name: str) -> int:
-    """The patients in a metric's denominator; for a metric of both classes, the smaller class."""
-    positive, called = predictions.labels == 1, predictions.decisions[0]
-    denominators = {
-        "accuracy": [positive | ~positive],
-        "sensitivity": [positive],
-        "specificity": [~positive],
-        "precision": [called],
-        "npv": [~called],
-    }.get(name, [positive, ~positive])
-    return min(len(np.unique(predictions.patients[cases])) for cases in denominators if cases.any())

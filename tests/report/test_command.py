@@ -82,6 +82,7 @@ def test_a_bad_file_is_refused_by_row_and_nothing_is_written(tmp_path, report, t
     assert status == 2
     assert "mine.csv" in output
     assert message in output
+    assert "data card" not in output
     assert not (tmp_path / "results").exists()
 
 

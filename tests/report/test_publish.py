@@ -153,7 +153,7 @@ def test_subgroups_are_scored_and_identify_nobody(tmp_path):
     assert "MRN" not in text(tmp_path, "report.html")
 
 
-def test_the_report_shows_measurements_the_audit_and_the_overview_first(tmp_path):
+def test_the_report_shows_measurements_the_audit_and_its_sections_in_order(tmp_path):
     measured = {"clahe_clip": 0.1234, "fid": 18.61, "odds_ratios": [{"name": "Age", "ratio": 1.07}]}
     rows = [write_row(tmp_path, "net", measurements=measured, dataset=name) for name in ("a", "b")]
     (tmp_path / "runs" / "toy" / store.AUDIT).write_text('{"findings": ["Two images are copies."]}')
@@ -161,8 +161,8 @@ def test_the_report_shows_measurements_the_audit_and_the_overview_first(tmp_path
     report = text(tmp_path, "results.md")
     for line in ("| CLAHE clip | 0.123 |", "| FID | 18.6 |", "| Age | 1.07 |", "are copies."):
         assert line in report
-    assert report.index("| Recipe | a (simulated) | b (simulated) |") < report.index("Comparison")
-    assert report.index("Comparison") < report.index("It agrees.") < report.index("torch 2.9")
+    order = ["It agrees.", "| Recipe | a (simulated) | b (simulated) |", "Comparison", "torch 2.9"]
+    assert sorted(order, key=report.index) == order
 
 
 @pytest.mark.parametrize("damage", ["cut", "diverged", "fold missing"])
@@ -213,6 +213,7 @@ def test_no_number_is_cut_at_any_width(capsys, monkeypatch, columns):
     )
     output = capsys.readouterr().out
     assert max(map(len, output.splitlines())) <= columns
+    assert " \n" not in output
     assert output.count("why") == 30
     for cell in cells:
         assert f"{cell.value:.3f}" in output
