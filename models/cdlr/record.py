@@ -1,0 +1,66 @@
+"""What a fit tells its reader: measurements and notes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from models.cdlr import clinical, selection
+from models.cdlr.extraction import FEWEST_SECOND_MASKS, Outline
+from models.cdlr.fitting import Result, Training
+
+
+@dataclass(frozen=True)
+class Record:
+    """`names` has one for each column of the training features."""
+
+    inputs: str
+    training: Training
+    result: Result
+    names: list[str]
+    outline: Outline | None
+
+    @property
+    def selected_names(self) -> list[str]:
+        return [self.names[column] for column in self.result.selected.columns]
+
+    def measurements(self) -> dict[str, Any]:
+        selected = self.result.selected
+        found: dict[str, Any] = {
+            "features_selected": len(selected.columns),
+            "svm_c": self.result.cost,
+            "inner_auroc": self.result.inner_auroc,
+        }
+        if self.outline:
+            found["features_extracted"] = self.training.radiomic_count
+        if selected.pipeline:
+            counts = {"candidates": len(self.training.icc)} | selection.passed(selected.pipeline)
+            found["selection"] = [{"stage": k, "features_left": n} for k, n in counts.items()]
+        if selected.screened:
+            found["odds_ratios"] = clinical.odds_ratios(self.training.terms, selected.screened)
+        return found | {"model_inputs": [{"feature": name} for name in self.selected_names]}
+
+    def notes(self) -> list[str]:
+        selected, notes = self.result.selected, []
+        if self.inputs == "cdlr" and not self.training.terms:
+            notes.append("Ran as DLR: the data have no clinical covariates that vary.")
+        if self.outline == "perturbed":
+            notes.append(
+                f"ICC comes from perturbed masks: fewer than {FEWEST_SECOND_MASKS} training cases "
+                "have a second reader's."
+            )
+        if selected.pipeline:
+            notes += [
+                f"No feature passed the {stage} stage, so the best one was kept."
+                for stage, count in selection.passed(selected.pipeline).items()
+                if not count
+            ]
+        if screened := selected.screened:
+            effects = [*screened.univariable.items(), *screened.multivariable.items()]
+            terms = self.training.terms
+            if names := sorted({terms[i]["variable"] for i, effect in effects if effect.separated}):
+                notes.append(
+                    f"Values of {', '.join(names)} separate the classes, so these odds ratios are "
+                    "shrunk by a weak prior. Check that no column gives the label away."
+                )
+            if not screened.significant:
+                notes.append("No clinical variable was significant, so the best one was kept.")
+        return notes

@@ -1,0 +1,48 @@
+"""An RBF support vector machine that gives log-odds, kept as plain arrays."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+
+class Svm(NamedTuple):
+    mean: np.ndarray
+    scale: np.ndarray
+    support: np.ndarray
+    weights: np.ndarray
+    intercept: float
+    gamma: float
+
+    @classmethod
+    def fit(cls, features: np.ndarray, labels: np.ndarray, cost: float) -> Self:
+        features = SimpleImputer(keep_empty_features=True).fit_transform(features)
+        scaler, gamma = StandardScaler().fit(features), 1 / features.shape[1]
+        # Unweighted, a weak feature set ends in calling every case the larger class.
+        machine = SVC(C=cost, gamma=gamma, class_weight="balanced")
+        machine.fit(scaler.transform(features), labels)
+        support, weights = machine.support_vectors_, machine.dual_coef_[0]
+        return cls(scaler.mean_, scaler.scale_, support, weights, machine.intercept_.item(), gamma)
+
+    def __call__(self, features: np.ndarray) -> np.ndarray:
+        """An undefined feature counts as the training mean."""
+        scores = np.nan_to_num((features - self.mean) / self.scale)
+        kernel = np.exp(-self.gamma * cdist(scores, self.support, "sqeuclidean"))
+        return kernel @ self.weights + self.intercept
+
+    def calibrated(self, margins: np.ndarray, labels: np.ndarray) -> Self:
+        """Platt's scaling, from the margins of cases that were held out."""
+        slope, offset = platt(margins, labels)
+        return self._replace(
+            weights=slope * self.weights, intercept=slope * self.intercept + offset
+        )
+
+
+def platt(margins: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
+    spread = float(margins.std()) or 1.0
+    line = LogisticRegression().fit(margins[:, None] / spread, labels)
+    return line.coef_.item() / spread, line.intercept_.item()
