@@ -1,5 +1,6 @@
 """A source's Listing to a Manifest: open every image, and report every problem at once."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
 from itertools import chain
@@ -52,7 +53,7 @@ def check(
             for members in conflicts(entries, facts)
         ]
     if problems:
-        raise refuse(location, problems)
+        raise refuse(location, sorted(problems, key=_row_number))
     if not entries:
         raise InputError(f"{location} holds no cases.")
     if labelled and len(labels := {entry.label for entry in entries}) < 2:
@@ -97,6 +98,11 @@ def _opened(listed: Sequence[Entry], index_name: str) -> tuple[list[Entry], list
         else:
             problems.append(f"{entry.where or entry.id}: {outcome}")
     return entries, facts, problems
+
+
+def _row_number(problem: str) -> int:
+    found = re.match(r"row (\d+)", problem)
+    return int(found[1]) if found else 0
 
 
 def _repeated_ids(entries: Sequence[Entry]) -> list[str]:

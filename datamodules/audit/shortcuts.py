@@ -34,7 +34,8 @@ def find_shortcuts(samples: Sequence[Sample]) -> list[Shortcut]:
     probe = _Probe(samples)
     facts = [sample.facts for sample in samples]
     sizes = [f"{one.columns}x{one.rows}" for one in facts]
-    found = [probe.category("image size", sizes, [one.rows * one.columns for one in facts], True)]
+    areas = [one.rows * one.columns for one in facts]
+    found = [probe.category("image size", sizes, areas, quotable=True)]
     if all(one.lesion_area for one in facts):
         found.append(probe.judge("lesion size", probe.ranking([s.lesion_area for s in samples])))
     elif any(one.lesion_area for one in facts):
@@ -66,8 +67,8 @@ class _Probe:
         self.patients = np.unique([sample.patient for sample in samples], return_inverse=True)[1]
         self.groups = np.unique([sample.group for sample in samples], return_inverse=True)[1]
         self.folds = np.array([zlib.crc32(sample.group.encode()) % FOLDS for sample in samples])
-        benign, malignant = (len(set(self.groups[self.labels == label])) for label in (0, 1))
-        error = np.sqrt((benign + malignant + 1) / (12 * benign * malignant))
+        negative, positive = (len(set(self.groups[self.labels == label])) for label in (0, 1))
+        error = np.sqrt((negative + positive + 1) / (12 * negative * positive))
         self.notable = max(NOTABLE_AUROC, min(0.5 + STANDARD_ERRORS * error, 0.99))
 
     def judge(self, name: str, auroc: float, otherwise: str = "") -> Shortcut:
@@ -143,5 +144,7 @@ class _Probe:
         is_inflated = anywhere >= self.notable and anywhere - apart > 0.05
         return [
             self.judge("a 16x16 thumbnail", apart),
-            Shortcut("a 16x16 thumbnail, ignoring groups", anywhere, inflated * is_inflated),
+            Shortcut(
+                "a 16x16 thumbnail, ignoring groups", anywhere, inflated if is_inflated else ""
+            ),
         ]

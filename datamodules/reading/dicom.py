@@ -29,7 +29,7 @@ def locate_slice(path: Path) -> tuple[str, float, int] | None:
     """A slice's series, z and number, from the start of its file. None for any other file."""
     try:
         with path.open("rb") as file:
-            header = read_partial(file, lambda tag, *_: tag > PLACE[-1], specific_tags=PLACE)
+            header = read_partial(file, lambda tag, *_: tag > PLACE[-1], specific_tags=[*PLACE])
         series, number, position = (header[tag].value for tag in PLACE)
         return str(series), float(position[2]), int(number or 0)
     except (InvalidDicomError, KeyError, TypeError, ValueError, EOFError, struct.error):

@@ -1,6 +1,8 @@
 """NIfTI and MetaImage."""
 
+import gzip
 import math
+import os
 from collections.abc import Callable
 from functools import cache, lru_cache
 from pathlib import Path
@@ -21,7 +23,10 @@ def open_itk(path: Path) -> Volume:
 
 @lru_cache(maxsize=2)  # an image and its mask: a scan's lesions are read one after another
 def _open(path: Path, _changed: tuple[int, ...]) -> Volume:
+    # Naming the format spares ITK from trying each of its readers in turn.
+    kind = "MetaImageIO" if path.suffix.lower() in (".mha", ".mhd") else "NiftiImageIO"
     reader = sitk.ImageFileReader()
+    reader.SetImageIO(kind)
     reader.SetFileName(str(path))
     reader.ReadImageInformation()
     size: list[int] = [*reader.GetSize(), 1]
@@ -33,12 +38,25 @@ def _open(path: Path, _changed: tuple[int, ...]) -> Volume:
 
     @cache
     def whole() -> np.ndarray:
-        voxels = sitk.GetArrayFromImage(reader.Execute())
+        if kind == "NiftiImageIO":
+            _require_whole_nifti(path, reader, math.prod(shape))
+        try:
+            voxels = sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO=kind))
+        except RuntimeError as error:  # whose own words are "Reason: Success"
+            raise InputError(f"{path.name} is cut short or damaged. Copy it again") from error
         return (luminance(voxels) if reader.GetNumberOfComponents() > 1 else voxels).reshape(shape)
 
     plane = _raw_slices(path, shape) or (lambda index: whole()[index])
     column_spacing, row_spacing = reader.GetSpacing()[:2]
     return Volume(shape, plane, (row_spacing, column_spacing), _affine(reader), is_ct=None)
+
+
+def _require_whole_nifti(path: Path, reader: sitk.ImageFileReader, voxels: int) -> None:
+    """ITK fills what a truncated NIfTI file lacks with zeros, and says nothing."""
+    start, bits = (float(reader.GetMetaData(key)) for key in ("vox_offset", "bitpix"))
+    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        if file.seek(0, os.SEEK_END) < start + voxels * bits / 8:
+            raise InputError(f"{path.name} is cut short. Copy it again")
 
 
 def _affine(reader: sitk.ImageFileReader) -> np.ndarray:

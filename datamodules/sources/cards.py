@@ -33,7 +33,7 @@ class Options(BaseModel):
 
     crop: Crop = "auto"
     window: Window | None = None
-    field_of_view: float | None = Field(None, gt=0, le=2000)
+    field_of_view: float | None = Field(default=None, gt=0, le=2000)
 
     @field_validator("window")
     @classmethod

@@ -49,7 +49,7 @@ class Luna16Options(Options):
     # v1 is the CLAHE paper's list, and v2 the challenge's.
     candidates: Literal["v1", "v2"] = "v1"
     # Negatives drawn for each positive.
-    negatives: int = Field(1, ge=1)
+    negatives: int = Field(default=1, ge=1)
     # `all` also scores every other candidate of the test scans, which FROC needs.
     score: Literal["balanced", "all"] = "balanced"
 

@@ -130,9 +130,11 @@ def meanings_of(labels: Sequence[str], options: LabelOptions, path: Path) -> dic
 
 
 def unknown_label(label: str, meanings: dict[str, int]) -> str:
+    if not label:
+        return "the label is empty. Fill it in"
     return (
-        f"the label is {repr(label) if label else 'empty'}. Use one of {list(meanings)}, or list "
-        "the labels under `positive` and `negative` in a data card"
+        f"the label is {label!r}. Use one of {list(meanings)}, or list it under `positive` or "
+        "`negative` in a data card"
     )
 
 

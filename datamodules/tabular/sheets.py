@@ -6,6 +6,7 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
@@ -18,6 +19,8 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 MAX_BYTES, MAX_ROWS = 200_000_000, 1_000_000
 HEADER_WITHIN = 50
 DELIMITERS = ",;\t|"
+# Stands for the rest of a file after an open quote, which a wrong delimiter can also cause.
+UNCLOSED = "(an unclosed quote)"
 
 Lines = Iterator[tuple[int, list[str]]]
 
@@ -97,6 +100,8 @@ def _collect(path: Path, header: list[str], lines: Lines, delimiter: str) -> She
     for number, cells in lines:
         if cells == header:  # tables pasted one under another
             continue
+        if cells == [UNCLOSED]:
+            raise InputError(f"{path}, row {number}: a quote is never closed. Close or remove it.")
         if delimiter and any(cells[len(header) :]):
             problems.append(
                 f"row {number}: it has {len(cells)} cells under a header of {len(header)}. "
@@ -133,22 +138,19 @@ def read_text(path: Path) -> str:
 
 
 def _delimited(path: Path) -> dict[str, Lines]:
-    text = read_text(path)
+    """The file as each delimiter would divide it."""
+    text = read_text(path) + "\n\n"
 
     def rows(delimiter: str) -> Iterator[list[str]]:
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
-        )
-        ended = 0
-        try:
-            for row in reader:
-                # An unclosed quote would swallow the rows below it without a word.
-                if reader.line_num > ended + 1 and row[-1].count(delimiter) >= len(row) > 1:
-                    raise csv.Error("a quote is never closed")
-                ended = reader.line_num
+        lines = io.StringIO(text, newline="")
+        with suppress(csv.Error):  # a cell of over 131,072 characters
+            for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True):
+                if lines.tell() == len(text) and row:  # it swallowed the empty last line
+                    break
                 yield row
-        except csv.Error as error:
-            raise InputError(f"{path}, line {ended + 1}: {error}. Check its quotes.") from error
+            else:
+                return
+        yield [UNCLOSED]
 
     return {delimiter: _lines(rows(delimiter)) for delimiter in DELIMITERS}
 
