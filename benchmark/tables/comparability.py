@@ -1,0 +1,68 @@
+"""Why a line cannot be read as a reproduction, from its own config and data."""
+
+from collections.abc import Iterator
+
+from benchmark import recipes
+from benchmark.sweep import keys
+from benchmark.sweep.plan import split_of
+from benchmark.tables.planning import Line
+from benchmark.tables.studies import reads
+from datamodules import sources
+from datamodules.manifest import PARTIAL, SIMULATED
+
+# Another seed or machine is still the paper's method.
+HARMLESS = (
+    keys.WITHOUT_EFFECT
+    | keys.WITHIN_A_ROW
+    | {"data.split.seed", "budget.name", "predict_train", "intensity_groups"}
+    | {"trainer.accelerator", "trainer.precision", "trainer.deterministic"}
+)
+MARKS = {SIMULATED: "simulated images", PARTIAL: "a partial copy"}
+
+
+def obstacles(line: Line) -> list[str]:
+    return [*_of_data(line), *_of_settings(line)]
+
+
+def _of_data(line: Line) -> Iterator[str]:
+    declared = line.table.declared
+    if declared.private:
+        yield "the paper's data is private"
+    if not line.planned:
+        return
+    manifest = line.planned.manifest
+    if manifest.source != declared.data:
+        yield f"other data ({manifest.name}" + (
+            ")" if declared.private else f", not {declared.data})"
+        )
+    else:
+        options = recipes.get(line.papers_config, "data.options", {})
+        papers = sources.dataset(declared.data).options(**options).model_dump(mode="json")
+        if changed := {k: v for k, v in manifest.options.items() if v != papers[k]}:
+            yield f"other data options ({_listed(changed)})"
+    yield from (words for mark, words in MARKS.items() if mark in manifest.marks)
+
+
+def _of_settings(line: Line) -> Iterator[str]:
+    ran, papers = (dict(recipes.flatten(one)) for one in (line.config, line.papers_config))
+    changed = {
+        key: ran.get(key)
+        for key in ran | papers
+        if ran.get(key) != papers.get(key)
+        and key not in HARMLESS
+        and key.startswith(reads(line.table))
+        and not (line.planned and key.startswith("data.options"))  # the manifest has those in force
+    }
+    if caps := {key: changed.pop(key) for key in list(changed) if key.startswith("budget.")}:
+        name = ran.get("budget.name", "paper")
+        yield f"a smaller budget ({_listed(caps) if name == 'paper' else name})"
+    splits = [split_of(one).name for one in (line.config, line.papers_config)]
+    if splits[0] != splits[1] and any(key.startswith("data.split.") for key in changed):
+        changed = {key: v for key, v in changed.items() if not key.startswith("data.split.")}
+        yield f"another protocol ({splits[0]}, not {splits[1]})"
+    if changed:
+        yield f"changed settings ({_listed(changed)})"
+
+
+def _listed(settings: dict[str, object]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in settings.items())

@@ -1,0 +1,102 @@
+"""What `--dry-run` says of the jobs: how many are left, and roughly how long they will take."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from benchmark import recipes
+from benchmark.recipes import Config
+from benchmark.report import Section, Table
+from benchmark.report.summary import duration
+from benchmark.sweep import store
+from benchmark.sweep.plan import split_of
+from benchmark.tables.planning import Line
+from datamodules.budget import capped
+from datamodules.splits import VALIDATION_SHARE
+from datamodules.storage import content_key
+from models import hardware
+
+# Seconds to train on a million pixels. The processor's is EfficientNet-B3's on one core in fp32;
+# the GPU's assumes 200 images a second at 224 px.
+CORE_SECONDS, GPU_SECONDS = 9.0, 0.1
+SECONDS_A_JOB = 5
+
+
+@dataclass(frozen=True)
+class _Job:
+    key: object
+    megapixels: float
+    # What it took, if it is done.
+    seconds: float | None = None
+
+
+def jobs_section(lines: Sequence[Line], seeds: int) -> Section:
+    jobs = {line: _jobs(line, seeds) for line in lines if not line.table.declared.study}
+    every = {job.key: job for own in jobs.values() for job in own}
+    rate, basis = _rate(list(every.values()))
+    rows, counted, total = [], set(), 0.0
+    for line, own in jobs.items():
+        new = [job for job in own if job.seconds is None and job.key not in counted]
+        seconds = sum(SECONDS_A_JOB + rate * job.megapixels for job in new)
+        state = "done" if all(job.seconds is not None for job in own) else "shared"
+        if line.planned and line.planned.skipped:
+            state = f"skipped: {line.planned.skipped}"
+        name = line.row.name + " (grouped)" * line.is_regrouped
+        rows.append([line.table.name, name, str(len(own)), duration(seconds) if new else state])
+        counted |= {job.key for job in new}
+        total += seconds
+    notes = [f"{len(every)} jobs, {len(counted)} to run."]
+    if counted:
+        notes.append(f"Estimated time: about {duration(total)}, {basis}, if none stops early.")
+    absent = dict.fromkeys(line.table.declared.data for line in jobs if not line.planned)
+    notes += [f"{name} is not here yet: `nodulebench download {name}`." for name in absent]
+    table = Table("Each row's jobs", ["Table", "Row", "Jobs", "Time"], rows, notes, labels=2)
+    return Section("Jobs", [table] if rows else ["0 jobs: nothing here needs training."])
+
+
+def _jobs(line: Line, seeds: int) -> list[_Job]:
+    if not line.planned:
+        megapixels = _megapixels(line.config, line.table.declared.cases)
+        count = seeds * (split_of(line.config).folds or 1)
+        return [
+            _Job(
+                (content_key(repr(sorted(map(repr, recipes.flatten(line.config))))), n), megapixels
+            )
+            for n in range(count)
+        ]
+    cases = sum(not sample.test_only for sample in line.planned.manifest.samples)
+    megapixels = _megapixels(line.config, cases)
+    return [
+        _Job(
+            job.folder, megapixels, store.Run.open(job.folder).record.seconds if job.done else None
+        )
+        for job in line.planned.jobs
+    ]
+
+
+def _megapixels(config: Config, cases: int) -> float:
+    """All that a job trains on, in every epoch of every phase."""
+    settings, split = dict(recipes.flatten(config)), split_of(config)
+    share = (
+        (1 - 1 / split.folds) * (1 - VALIDATION_SHARE)
+        if split.folds
+        else 1 - split.val - split.test
+    )
+    images = capped(round(cases * share), settings.get("budget.train_samples"))
+    side = capped(settings.get("data.image_size", 224), settings.get("budget.image_size"))
+    epochs = sum(
+        capped(count, settings.get("budget.epochs"))
+        for key, count in settings.items()
+        if key.startswith("model.") and key.endswith(".epochs") and key != "model.gan.epochs"
+    )
+    return epochs * images * side**2 / 1e6
+
+
+def _rate(jobs: Sequence[_Job]) -> tuple[float, str]:
+    if done := [job for job in jobs if job.seconds and job.megapixels]:
+        seconds = sum(job.seconds or 0 for job in done)
+        return seconds / sum(job.megapixels for job in done), "at the pace of the finished jobs"
+    if cards := len(hardware.gpus()):
+        return GPU_SECONDS / cards, f"at an assumed pace for {cards} GPU{'s' * (cards > 1)}"
+    cores = os.cpu_count() or 1
+    return CORE_SECONDS / cores, f"at an assumed pace for {cores} CPU cores"

@@ -1,0 +1,228 @@
+"""A table as a reader meets it: printed beside rerun, then what is needed to judge that."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+
+from benchmark.report import Section, Table, document
+from benchmark.report.document import Block, number, p_value
+from benchmark.scoring import Estimate
+from benchmark.sweep.plan import split_of
+from benchmark.tables import arithmetic, verdicts
+from benchmark.tables.comparability import obstacles
+from benchmark.tables.measures import GAP, Column
+from benchmark.tables.planning import Line
+from benchmark.tables.printed import UNITS, with_unit
+from benchmark.tables.rerun import Rerun
+from benchmark.tables.settings import Setting, open_settings
+from benchmark.tables.studies import reads
+from benchmark.tables.verdicts import Cell
+from datamodules.splits import protocol_name
+
+NOT_AVAILABLE = "not available"
+
+
+def preview(lines: Sequence[Line]) -> Section:
+    """One table before it is run."""
+    table = lines[0].table
+    reasons = dict.fromkeys(why for line in lines if line.is_judged for why in obstacles(line))
+    warning = [f"No cell will be comparable: {'; '.join(reasons)}."] if reasons else []
+    cells = [
+        Cell(line, column, None) for line in lines if line.is_judged for column in line.row.printed
+    ]
+    printed = [
+        Table(
+            "As printed",
+            ["Row", *(column.title for column in columns)],
+            [[line.row.name, *map(_printed, own)] for line, own in rows.items()],
+        )
+        for columns, rows in _by_columns(cells).items()
+    ]
+    return Section(table.heading, [_conditions(lines), *warning, *printed, *_arithmetic(lines)])
+
+
+def sections(reruns: Sequence[Rerun]) -> list[Section]:
+    shown: set[Setting] = set()  # a setting is listed under the first table that it bears on
+    return [_section(rerun, shown) for rerun in reruns]
+
+
+def _section(rerun: Rerun, shown: set[Setting]) -> Section:
+    blocks: list[Block] = [
+        _conditions(rerun.lines),
+        *_judged(rerun),
+        *rerun.exhibits,
+        *_arithmetic(rerun.lines),
+        *_settings(rerun.lines, shown),
+        *_plain(
+            rerun,
+            "Controls",
+            [c for c in rerun.cells if c.line.row.is_control and not c.line.is_regrouped],
+        ),
+        *_regrouped(rerun),
+    ]
+    return Section(rerun.lines[0].table.heading, blocks)
+
+
+def _conditions(lines: Sequence[Line]) -> str:
+    line = lines[0]
+    declared, split = line.table.declared, split_of(line.config)
+    facts = []
+    if line.planned:
+        manifest = line.planned.manifest
+        facts.append(
+            "data " + manifest.name + f" ({', '.join(manifest.marks)})" * bool(manifest.marks)
+        )
+        facts.append(f"protocol {protocol_name(manifest, split)}")
+    elif line.table.needs_data:
+        facts += [f"data {declared.data}", f"protocol {split.name}"]
+    if any(key.startswith("budget.") or not key for key in reads(line.table)):
+        facts.append(f"budget {line.config['budget'].get('name', 'unnamed')}")
+    facts.append("no training" if declared.study else f"threshold {declared.threshold}")
+    return f"{declared.paper or line.table.name}. Rerun with {', '.join(facts)}."
+
+
+def _by_columns(cells: Sequence[Cell]) -> dict[tuple[Column, ...], dict[Line, list[Cell]]]:
+    """Rows go under one heading, unless one has a column that the widest of the others lacks."""
+    rows = defaultdict(list)
+    for cell in cells:
+        rows[cell.line].append(cell)
+    headings = {line: tuple(cell.column for cell in own) for line, own in rows.items()}
+    groups: dict[tuple[Column, ...], dict[Line, list[Cell]]] = defaultdict(dict)
+    for line, columns in headings.items():
+        longer = (other for other in headings.values() if other[: len(columns)] == columns)
+        groups[max(longer, key=len)][line] = rows[line]
+    return groups
+
+
+def _printed(cell: Cell) -> str:
+    return cell.printed.text if cell.printed else NOT_AVAILABLE
+
+
+def _rerun(cell: Cell) -> document.Cell:
+    """In the unit that the paper has in this column."""
+    if not cell.rerun:
+        return NOT_AVAILABLE
+    rows = [cell.line.row, *cell.line.table.rows]
+    like = next(filter(None, (row.printed.get(cell.column) for row in rows)), None)
+    unit = like.unit if like else ""
+    scaled = Estimate(*(value / float(UNITS[unit]) for value in astuple(cell.rerun)))
+    if not math.isnan(scaled.low):
+        return scaled
+    if not math.isfinite(scaled.value):
+        return "infinite" if scaled.value > 0 else number(scaled.value)
+    if cell.column.is_p_value:
+        return p_value(scaled.value)
+    decimals = like.decimals if like else 0 if scaled.value == int(scaled.value) else 3
+    return with_unit(f"{scaled.value:z,.{decimals + (unit in ('%', 'min'))}f}", unit)
+
+
+def _judged(rerun: Rerun) -> Iterator[Table]:
+    cells = [cell for cell in rerun.cells if cell.line.is_judged]
+    groups = _by_columns(cells)
+    for count, (columns, rows) in enumerate(groups.items(), 1):
+        title = "Printed and rerun" + " (continued)" * (count > 1)
+        notes = list(_notes(rerun, cells)) if count == len(groups) else []
+        if len(rows) == 1:
+            ((line, own),) = rows.items()
+            lines = [[c.column.title, _printed(c), _rerun(c), c.verdict] for c in own]
+            yield Table(
+                f"{title}: {line.row.name}", ["", "Printed", "Rerun", "Verdict"], lines, notes
+            )
+            continue
+        lines = []
+        for line, own in rows.items():
+            lines.append([line.row.name, "printed", *map(_printed, own)])
+            lines.append(["", "rerun", *map(_rerun, own)])
+            lines.append(["", "verdict", *(cell.verdict for cell in own)])
+        yield Table(title, ["Row", "", *(c.title for c in columns)], lines, notes, labels=2)
+
+
+def _notes(rerun: Rerun, cells: Sequence[Cell]) -> Iterator[str]:
+    table = rerun.lines[0].table
+    yield verdicts.tally(cells)
+    if reasons := dict.fromkeys(why for cell in cells for why in [*cell.obstacles, *cell.caveats]):
+        yield f"Not comparable: {'; '.join(reasons)}."
+    if references := dict.fromkeys(c.line.row.against for c in cells if c.column.is_paired):
+        gaps = ", and a gap is that row's score less this one's" * any(
+            c.column.scope == GAP for c in cells
+        )
+        yield f"Rows are compared with {' or '.join(references)}{gaps}."
+    yield from _remarks(rerun, cells)
+    yield from rerun.notes
+    yield from table.declared.notes
+
+
+def _remarks(rerun: Rerun, cells: Sequence[Cell]) -> Iterator[str]:
+    names = defaultdict(list)
+    for line in dict.fromkeys(cell.line for cell in cells):
+        if line in rerun.remarks:
+            names[rerun.remarks[line]].append(line.row.name)
+    return (f"{', '.join(rows)}: {remark}" for remark, rows in names.items())
+
+
+def _arithmetic(lines: Sequence[Line]) -> Iterator[Table]:
+    table = lines[0].table
+    results = {line.row.name: arithmetic.check(table, line.row) for line in lines if line.is_judged}
+    checked = {name: faults for name, faults in results.items() if faults is not None}
+    if not checked:
+        return
+    tested = None if table.declared.study else table.declared.tested
+    question = (
+        f"Can the printed scores come from one confusion matrix of {arithmetic.describe(tested)}?"
+        if tested
+        else "Do the printed PSNR and MSE fit each other?"
+    )
+    rows = [[name, "inconsistent" if faults else "consistent"] for name, faults in checked.items()]
+    notes = [f"{name}: {' '.join(faults)}" for name, faults in checked.items() if faults]
+    notes.append(
+        "Rounding, truncation and a slip of one unit in the last digit are allowed for."
+        + " An inconsistent row cannot serve as a rerun target as printed." * bool(notes)
+    )
+    yield Table(question, ["Row", "Arithmetic"], rows, notes)
+
+
+def _settings(lines: Sequence[Line], shown: set[Setting]) -> Iterator[Block]:
+    every = open_settings(lines)
+    rows = [
+        [
+            one.basis,
+            " ".join(
+                filter(
+                    None,
+                    [
+                        one.key,
+                        one.value and f"= {one.value}",
+                        one.key and one.why and f"({one.why})",
+                    ],
+                )
+            )
+            or one.why,
+        ]
+        for one in every
+        if one not in shown
+    ]
+    earlier = ["Settings that an earlier table lists hold here too."] * (len(rows) < len(every))
+    shown.update(every)
+    if rows:
+        yield Table("Settings that the paper does not state", ["Basis", "Setting"], rows, earlier)
+    else:
+        yield from earlier
+
+
+def _plain(rerun: Rerun, title: str, cells: Sequence[Cell], *notes: str) -> Iterator[Table]:
+    for columns, rows in _by_columns(cells).items():
+        lines = [[line.row.name, *map(_rerun, own)] for line, own in rows.items()]
+        header = ["Row", *(column.title for column in columns)]
+        yield Table(title, header, lines, [*notes, *_remarks(rerun, cells)])
+
+
+def _regrouped(rerun: Rerun) -> Iterator[Block]:
+    first = rerun.lines[0]
+    if cells := [cell for cell in rerun.cells if cell.line.is_regrouped]:
+        yield from _plain(rerun, "The same rows under the grouped protocol", cells, rerun.leak)
+    elif not first.table.declared.study and split_of(first.config).group == "image":
+        yield (
+            "The split is by image. No two of these images are known to share a patient or to be "
+            "duplicates, so the grouped protocol has nothing to keep together."
+        )

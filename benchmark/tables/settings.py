@@ -1,0 +1,60 @@
+"""The settings that a paper leaves open, read from the comments where each is defined."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from benchmark import recipes
+from benchmark.tables.planning import Line
+from benchmark.tables.studies import reads
+from datamodules.tabular.sheets import read_text
+
+COMMENT = re.compile(r"(?P<code>.*?)#\s*(?P<basis>recovered|chosen)(:\s*(?P<why>.*))?")
+
+
+@dataclass(frozen=True)
+class Setting:
+    basis: str
+    # Empty where the comment stands on a line of its own.
+    key: str
+    value: str
+    why: str
+
+
+def open_settings(lines: Sequence[Line]) -> list[Setting]:
+    """Those of one table's files and of its rows' recipes, as far as the table depends on them."""
+    table = lines[0].table
+    used = dict.fromkeys(recipes.find(line.row.recipe) for line in lines if line.is_judged)
+    inherited = [
+        one for path in used for one in _commented(path) if one.key not in table.declared.set
+    ]
+    inherited += [one for path in table.files[:-1] for one in _commented(path)]
+    relevant = [one for one in inherited if one.key.startswith(reads(table))]
+    every = dict.fromkeys([*_commented(table.files[-1]), *relevant])
+    return sorted(every, key=lambda setting: setting.basis != "recovered")
+
+
+@cache
+def _commented(path: Path) -> list[Setting]:
+    text = read_text(path)
+    keys = dict(reversed(list(_keys(yaml.compose(text, yaml.SafeLoader), ""))))
+    settings = []
+    for number, line in enumerate(text.splitlines()):
+        if found := COMMENT.fullmatch(line.rstrip()):
+            value = found["code"].partition(":")[2].strip()
+            settings.append(
+                Setting(found["basis"], keys.get(number, ""), value, found["why"] or "")
+            )
+    return settings
+
+
+def _keys(node: yaml.Node, prefix: str) -> Iterator[tuple[int, str]]:
+    """Each key's line, and its name as `--set` would have it."""
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        yield key.start_mark.line, prefix + key.value
+        inner = {"init_args": prefix, "set": ""}.get(key.value, f"{prefix}{key.value}.")
+        yield from _keys(value, inner)

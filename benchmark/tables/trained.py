@@ -1,0 +1,140 @@
+"""A trained table's figures, from its rows' run folders."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri
+
+from benchmark import scoring
+from benchmark.report.boards import LEVEL
+from benchmark.report.entries import Entry
+from benchmark.scoring import Comparison, Estimate, Score, Significance
+from benchmark.scoring.comparison import mismatch
+from benchmark.scoring.resampling import TAIL, percentile_interval
+from benchmark.sweep import store
+from benchmark.tables import measures
+from benchmark.tables.measures import Column
+from benchmark.tables.planning import Line
+
+
+class Trained:
+    """The lines of one table that share a protocol. A figure is None where there is none."""
+
+    def __init__(self, lines: Sequence[Line], entries: Mapping[Line, Entry]) -> None:
+        self.lines = lines
+        self.entries = {line.row.name: entries[line] for line in lines}
+        self.threshold = lines[0].table.declared.threshold
+        self._scored = cache(self._score)
+        self._paired = cache(self._pair)
+        self.caveats: dict[str, None] = {}
+
+    def figure(self, line: Line, column: Column) -> Estimate | None:
+        name, measure = line.row.name, column.measure
+        if not self.entries[name].predictions:
+            return None
+        if measure in measures.MEASURED:
+            return _measured(self.entries[name], measure)
+        if measure in measures.OMNIBUS:
+            return self._omnibus(line.row.against, measure)
+        if column.is_paired:
+            return self._against(line, column)
+        if column.scope == measures.SD:
+            return _spread(self.entries[name].score.folds.get(measure))
+        if not (score := self._scored(name, column.scope)):
+            return None
+        if measure in measures.CONFUSION:
+            return percentile_interval(score.confusion[measure], score.resampled[measure])
+        labels = score.predictions.labels
+        sizes = {"cases": len(labels), "positives": labels.sum(), "negatives": (1 - labels).sum()}
+        return Estimate(int(sizes[measure])) if measure in sizes else score.metrics.get(measure)
+
+    def _score(self, name: str, scope: str) -> Score | None:
+        entry = self.entries[name]
+        if scope == measures.TRAIN:
+            row = store.Row(entry.dataset, name, entry.runs)
+            if not entry.runs[0].config()["predict_train"]:
+                return None
+            return scoring.score(scoring.read_row(row, self.threshold, part="train"))
+        if scope == measures.SMALL:
+            return entry.small
+        if scope:
+            return next((s for *level, s in entry.subgroups if "=".join(level) == scope), None)
+        return entry.score
+
+    def _pair(self, reference: str, name: str) -> Comparison | None:
+        first, second = self.entries[reference], self.entries[name]
+        if not (first.predictions and second.predictions):
+            return None
+        if mismatch(first.predictions, second.predictions):
+            return None
+        return scoring.compare(first.score, second.score)
+
+    def _family(self, reference: str) -> dict[str, Comparison]:
+        names = [line.row.name for line in self.lines if line.row.against == reference]
+        pairs = {name: self._paired(reference, name) for name in names if name != reference}
+        return {name: pair for name, pair in pairs.items() if pair}
+
+    def _noted(self, title: str, test: Significance) -> Significance:
+        if test.note:
+            self.caveats[f"{title}: {test.note}."] = None
+        return test
+
+    def _test(self, pair: Comparison, measure: str) -> Significance:
+        if measure.startswith("delong"):
+            return self._noted("DeLong's test", pair.delong)
+        if measure.startswith("mcnemar"):
+            return self._noted("McNemar's test", pair.mcnemar)
+        return self._noted("The t-test", pair.over_folds("accuracy"))
+
+    def _against(self, line: Line, column: Column) -> Estimate | None:
+        family, measure = self._family(line.row.against), column.measure
+        if not (pair := family.get(line.row.name)):
+            return None
+        if column.scope:
+            return pair.differences.get(measure)
+        if measure.endswith("_holm"):
+            adjusted = scoring.holm([self._test(other, measure).p for other in family.values()])
+            return Estimate(adjusted[list(family).index(line.row.name)])
+        test = self._test(pair, measure)
+        return Estimate(test.p if column.is_p_value else test.statistic)
+
+    def _omnibus(self, reference: str, measure: str) -> Estimate | None:
+        if not (pairs := list(self._family(reference).values())):
+            return None
+        scores = [pairs[0].first, *(pair.second for pair in pairs)]
+        q = self._noted("Cochran's Q", scoring.compare_all(scores))
+        p_values = [pair.mcnemar.p for pair in pairs]
+        figures = {
+            "models": len(scores),
+            "cochran_q": q.statistic,
+            "cochran_df": q.df or math.nan,
+            "cochran_p": q.p,
+            "pairs": len(pairs),
+            "significant": sum(p < LEVEL for p in p_values),
+            "significant_holm": sum(p < LEVEL for p in scoring.holm(p_values)),
+        }
+        return Estimate(figures[measure])
+
+
+def _measured(entry: Entry, measure: str) -> Estimate | None:
+    """The mean over the row's folds and seeds."""
+    if measure == "training_time":
+        values = [run.record.seconds for run in entry.runs]
+    elif measure == "epochs":
+        curves = [path for run in entry.runs if (path := run.folder / store.CURVES).is_file()]
+        values = [pd.read_csv(path)["val_loss"].count() for path in curves]
+    else:
+        values = [run[measure] for run in entry.measurements if measure in run]
+    return Estimate(float(np.mean(values))) if values else None
+
+
+def _spread(folds: pd.Series | None) -> Estimate | None:
+    """The standard deviation over folds, with its chi-squared interval."""
+    if folds is None or len(folds) < 2:
+        return None
+    spread, df = folds.std(skipna=False), len(folds) - 1
+    low, high = spread * np.sqrt(df / chdtri(df, np.array([TAIL, 1 - TAIL])))
+    return Estimate(float(spread), float(low), float(high))

@@ -1,0 +1,7 @@
+title: Features extracted and kept (Figure 3)
+columns: [features_selected, features_extracted]
+listings: [selection]
+rows:
+  Rad: {set: {model.inputs: rad}, printed: "13 | 1,561"}
+  DTL: {set: {model.inputs: dtl}, columns: [features_selected], printed: 13}
+  DLR: {set: {model.inputs: dlr}, printed: "31 | 1,561"}
