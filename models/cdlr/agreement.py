@@ -1,5 +1,7 @@
 """How well a feature repeats when the lesion is outlined a second time."""
 
+import zlib
+
 import numpy as np
 from scipy import ndimage
 
@@ -23,7 +25,7 @@ def icc(ratings: np.ndarray) -> np.ndarray:
         return (between - error) / total
 
 
-def perturb(mask: np.ndarray, seed: int) -> np.ndarray:
+def perturb(mask: np.ndarray) -> np.ndarray:
     """A stand-in for a second reader: the outline moved smoothly in and out."""
     radius = np.sqrt(mask.sum() / np.pi)
     x, y, width, height = map(int, Box.around(mask))
@@ -32,6 +34,7 @@ def perturb(mask: np.ndarray, seed: int) -> np.ndarray:
     lesion = mask[near]
     inward, outward = map(ndimage.distance_transform_edt, (lesion, ~lesion))
     depth = np.where(lesion, inward - 0.5, 0.5 - outward)
+    seed = zlib.crc32(lesion.tobytes())
     noise = np.fft.fft2(np.random.default_rng(seed).standard_normal(lesion.shape))
     waves = np.fft.ifft2(ndimage.fourier_gaussian(noise, GRAIN * radius)).real
     shift = (waves - waves.mean()) / waves.std() * max(WOBBLE * radius, LEAST_WOBBLE_PIXELS)

@@ -61,7 +61,7 @@ def repeatability(samples: Sequence[Sample], settings: Radiomics) -> tuple[np.nd
 
 @cache
 def _code() -> str:
-    files = (Path(file) for file in (__file__, radiomic.__file__, agreement.__file__))
+    files = (Path(file) for file in (radiomic.__file__, agreement.__file__))
     return content_key(source_key(*files), version("pyradiomics-bhklab"))
 
 
@@ -76,11 +76,10 @@ def _extract(sample: Sample, settings: Radiomics, outline: Outline, folder: Path
         if outline == "second":
             case = replace(case, mask=case.second_mask)
         elif outline == "perturbed":
-            case = replace(case, mask=agreement.perturb(case.mask, int(sample.content, 16)))
+            case = replace(case, mask=agreement.perturb(case.mask))
         row = np.array(list(radiomic.extract(case, settings).values()))
     except InputError as error:
         raise InputError(f"{sample.where or sample.id}: {error}.") from error
-    row[np.isinf(row)] = np.nan
     arrays.save(_file(folder, sample), row)
     return row
 

@@ -76,7 +76,7 @@ def extract(case: Case, settings: Radiomics) -> dict[str, float]:
             f"over {max(LOG_SIGMAS):g} mm and 4 pixels wide, and LBP3D needs trimesh. "
             "Check the spacing, or leave the filter out of budget.radiomics_filters"
         )
-    return features
+    return {name: value if np.isfinite(value) else np.nan for name, value in features.items()}
 
 
 @cache
