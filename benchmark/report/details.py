@@ -24,6 +24,7 @@ TESTS = {
     ("paired_t", "auroc"): "t-test over folds",
     ("mcnemar", "accuracy"): "McNemar",
 }
+COSTS = ("gflops", "latency_ms")
 MEASUREMENTS = {
     "gflops": "GFLOPs",
     "latency_ms": "Latency (ms)",
@@ -39,20 +40,19 @@ MEASUREMENTS = {
 def section(board: Board, gallery: Gallery) -> Section:
     others = [metric for metric in METRICS if metric not in HEADLINE]
     blocks: list[Block] = [
-        *audit(board),
         *(gallery.draw(board, plot) for plot in plots.performance(board)),
         tabulate("Further metrics", board.scored, metric_columns(others)),
         *detection(board),
         *paired_tests(board),
         *(gallery.draw(board, plot) for plot in plots.differences(board)),
-        *folds(board),
-        *seeds(board),
-        *subgroups(board),
         *(gallery.draw(board, plot) for plot in plots.training(board)),
+        *costs(board),
+        *audit(board),
         *measurements(board),
     ]
     for entry in board.scored:
         blocks += [*measured_tables(entry), *gallery.copy(board, entry)]
+    blocks += [*folds(board), *seeds(board), *subgroups(board)]
     # A table that is copied out still names its data, and that they may be simulated.
     titled = [
         replace(block, title=f"{block.title}: {board.label}") if isinstance(block, Table) else block
@@ -169,13 +169,19 @@ def measured(value: Any) -> str:
     return "" if value is None else str(value)
 
 
+def costs(board: Board) -> Iterator[Table]:
+    if entries := [entry for entry in board.scored if any(map(entry.mean, COSTS))]:
+        rows = [[entry.name, *(measured(entry.mean(name)) for name in COSTS)] for entry in entries]
+        yield Table("Cost of scoring an image", ["Recipe", *map(title, COSTS)], rows)
+
+
 def measurements(board: Board) -> Iterator[Table]:
     rows = []
     for entry in board.scored:
         values = defaultdict(list)
         for run in entry.measurements:
             for name, value in run.items():
-                if not name.startswith("parameters") and not isinstance(value, list):
+                if not name.startswith(("parameters", *COSTS)) and not isinstance(value, list):
                     values[name].append(measured(value))
         rows += [
             [entry.name, title(name), ", ".join(texts if len(set(texts)) > 1 else texts[:1])]

@@ -181,6 +181,9 @@ def cost(rows: Rows) -> Figure:
         if costs and max(costs) > 30 * min(costs):
             axes.set_xscale("log")
             axes.xaxis.set_minor_locator(NullLocator())
+        else:
+            axes.set_xlim(0, 1.08 * max(costs, default=1))
+            axes.locator_params("x", nbins=5)
     time.xaxis.set_major_formatter("{x:,g}")
     size.xaxis.set_major_formatter(EngFormatter())
     label(time, "(a) Training time", "Seconds", "AUROC")

@@ -70,10 +70,13 @@ class Entry:
     def fold_mean_auroc(self) -> float:
         return self.score.folds["auroc"].mean(skipna=False)
 
+    def mean(self, measurement: str) -> float | None:
+        values = [run[measurement] for run in self.measurements if run.get(measurement) is not None]
+        return float(np.mean(values)) if values else None
+
     @property
     def parameters(self) -> float | None:
-        counts = [run["parameters"] for run in self.measurements if "parameters" in run]
-        return float(np.mean(counts)) if counts else None
+        return self.mean("parameters")
 
     @property
     def seconds(self) -> float | None:

@@ -94,4 +94,6 @@ def read_file(path: Path) -> pd.DataFrame:
         more = len(problems) - SHOWN_PROBLEMS
         shown = problems[:SHOWN_PROBLEMS] + [f"and {more:,} more"] * (more > 0)
         raise InputError("\n  ".join([f"{path} cannot be scored:", *shown]))
+    if table["fold"].str.isdecimal().all():
+        table["fold"] = table["fold"].map(int)
     return table.assign(part=parts, group=table.get("patient", table["id"]))

@@ -109,6 +109,15 @@ def test_a_strangers_file_is_matched_to_a_run_by_id(tmp_path, report):
     assert "not detectable" in output
 
 
+def test_a_files_folds_and_subgroups_are_scored(tmp_path, report):
+    rows = [f"{i},{i % 2},{i % 2 if i < 10 else -i},{2 if i < 10 else 10},A" for i in range(14)]
+    report(mine="\n".join(["id,label,logit,fold,Subgroup: Site", *rows]))
+    folds = pd.read_csv("results/folds.csv").query("metric == 'auroc'")
+    assert folds[["fold", "value"]].to_numpy().tolist() == [[2, 1], [10, 0.25]]
+    site = read_csv(tmp_path / "results/subgroups.csv")[0]
+    assert (site["subgroup"], site["level"], site["n"]) == ("Site", "A", "14")
+
+
 def test_variants_budgets_and_copies_are_never_pooled(tmp_path, report):
     write_row(tmp_path / "sweep", "net", variant="aaaaaaaa1")
     write_row(tmp_path / "sweep", "net", variant="bbbbbbbb1")

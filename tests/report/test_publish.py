@@ -155,11 +155,18 @@ def test_subgroups_are_scored_and_identify_nobody(tmp_path):
 
 def test_the_report_shows_measurements_the_audit_and_its_sections_in_order(tmp_path):
     measured = {"clahe_clip": 0.1234, "fid": 18.61, "odds_ratios": [{"name": "Age", "ratio": 1.07}]}
+    measured |= {"gflops": 4.1, "latency_ms": 12.0}
     rows = [write_row(tmp_path, "net", measurements=measured, dataset=name) for name in ("a", "b")]
     (tmp_path / "runs" / "toy" / store.AUDIT).write_text('{"findings": ["Two images are copies."]}')
     publish(rows, tmp_path, extra=[Section("Verdicts", ["It agrees."])])
     report = text(tmp_path, "results.md")
-    for line in ("| CLAHE clip | 0.123 |", "| FID | 18.6 |", "| Age | 1.07 |", "are copies."):
+    for line in (
+        "| CLAHE clip | 0.123 |",
+        "| FID | 18.6 |",
+        "| net | 4.1 | 12 |",
+        "| Age | 1.07 |",
+        "are copies.",
+    ):
         assert line in report
     order = ["It agrees.", "| Recipe | a (simulated) | b (simulated) |", "Comparison", "torch 2.9"]
     assert sorted(order, key=report.index) == order
