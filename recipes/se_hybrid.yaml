@@ -1,7 +1,7 @@
 # EfficientNet-B3 with SE, residual refinement and G-RAN, doi:10.3390/medicina61112036.
 # See docs/papers/se_hybrid.md.
 # chosen: Two pairs of SE (ratio 16) and a 1536-256-1536 bottleneck, which give Table 6's 14.3 M.
-# chosen: G-RAN balances whichever class is smaller, from noise and a real image shrunk eight times.
+# chosen: G-RAN balances whichever class is smaller, from noise and a real image shrunk four times.
 # chosen: Images are grey, so there is no saturation jitter, and are normalised as the weights expect.
 seed_everything: 42  # stated
 model:

@@ -46,6 +46,7 @@ def _launch_here(jobs, progress):
 def shrink(monkeypatch):
     monkeypatch.setattr(timm, "create_model", _create)
     _write_weights("resnet18.a1_in1k")  # G-RAN's, which is checked before it is built
+    monkeypatch.setattr("models.bt_ll.module.draw_responses", lambda *_: [])
     monkeypatch.setattr(local, "check", worker.check)
     monkeypatch.setattr(local, "launch", _launch_here)
     monkeypatch.setattr(
@@ -79,3 +80,14 @@ def logits(run, part="test"):
 
 def weights(run):
     return torch.load(run.folder / store.CHECKPOINT, weights_only=True)["state_dict"]
+
+
+def equal(one, other):
+    """Of nested tensors and plain values."""
+    if isinstance(one, dict):
+        return one.keys() == other.keys() and all(equal(one[key], other[key]) for key in one)
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(equal, one, other))
+    if isinstance(one, torch.Tensor):
+        return torch.equal(one.nan_to_num(), other.nan_to_num())
+    return repr(one) == repr(other)

@@ -1,5 +1,6 @@
 """Runs what a plan still lacks, and gathers its rows. The disk holds all of a sweep's state."""
 
+import json
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +9,9 @@ from pathlib import Path
 from benchmark.sweep import local, store
 from benchmark.sweep.plan import PlannedRow, distinct_jobs
 from benchmark.sweep.progress import SweepProgress
+from datamodules.audit import audit
 from datamodules.errors import InputError
+from datamodules.storage import write_text
 
 
 def print_jobs(rows: Sequence[PlannedRow]) -> None:
@@ -26,6 +29,9 @@ def run(rows: Sequence[PlannedRow], out: Path) -> list[store.Row]:
     if rows and all(row.skipped for row in rows):
         reasons = (f"{row.name} on {row.manifest.name} {row.skipped}" for row in rows)
         raise InputError("Nothing can run: " + "; ".join(reasons))
+    for manifest in {row.manifest.name: row.manifest for row in rows}.values():
+        findings = json.dumps({"findings": audit(manifest).findings}, indent=2)
+        write_text(out / "runs" / manifest.name / store.AUDIT, findings)
 
     jobs = distinct_jobs(rows)
     pending = [job for job in jobs if not job.done]

@@ -1,6 +1,7 @@
 """LightningCLI, set up to build one model, the shared DataModule and a Trainer from configs."""
 
 import logging
+import os
 import re
 import sys
 import warnings
@@ -33,6 +34,12 @@ TRAINER_DEFAULTS = {
     "num_sanity_val_steps": 0,
     "use_distributed_sampler": False,
 }
+HARMLESS_WARNINGS = (
+    "LightningCLI's args parameter",
+    "predict returned None",
+    "You passed in a `val_dataloader` but have no",  # the GAN
+    ".*LeafSpec",
+)
 UNION_NOISE = re.compile("Does not validate|Subtypes:|Errors:|Given value|Expected a .*NoneType")
 
 
@@ -125,6 +132,9 @@ def _shorten(error: BaseException) -> str:
 def _quieten_lightning() -> None:
     for name in ("pytorch_lightning", "lightning_fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
+    os.environ.setdefault(
+        "JSONARGPARSE_DEPRECATION_WARNINGS", "off"
+    )  # about 5.0, which is excluded
     warnings.filterwarnings("ignore", category=PossibleUserWarning)
-    for harmless in ("LightningCLI's args parameter", "predict returned None", ".*LeafSpec"):
+    for harmless in HARMLESS_WARNINGS:
         warnings.filterwarnings("ignore", harmless)

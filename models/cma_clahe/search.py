@@ -75,7 +75,7 @@ def find_clahe(
 
 
 def cma_es(objective: Objective, search: Search, seed: int) -> tuple[float, int]:
-    return _optuna("CmaEsSampler", objective, search, seed=seed, popsize=POPULATION, sigma0=0.4)
+    return _optuna("CmaEsSampler", objective, search, seed=seed, popsize=POPULATION)
 
 
 def genetic(objective: Objective, search: Search, seed: int) -> tuple[float, int]:

@@ -1,13 +1,12 @@
-"""Every enhancer by name, and the comparison of Table 7."""
+"""Every enhancer of Table 7 by name, with its search where it has one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from models.cma_clahe.enhancers import FIXED, Clahe
-from models.cma_clahe.quality import Quality, measure
 from models.cma_clahe.search import Optimiser, Search, cma_es, find_clahe, genetic, particle_swarm
 
 EnhancerName = Literal[
@@ -41,25 +40,3 @@ def fit_enhancer(
     if name == "clahe_cma_es_psnr":
         search = replace(search, weights=(1.0, 0.0, 0.0))
     return find_clahe(SEARCHED[name], search, training_images, seed)
-
-
-@dataclass(frozen=True)
-class StudyRow:
-    name: EnhancerName
-    quality: Quality
-    clahe: Clahe | None
-
-
-def study(
-    training_images: Sequence[np.ndarray],
-    scored_images: Sequence[np.ndarray],
-    search: Search,
-    seed: int,
-) -> list[StudyRow]:
-    """Searches see the training images only. All images keep their own size."""
-    rows = []
-    for name in get_args(EnhancerName):
-        enhance = fit_enhancer(name, search, training_images, seed)
-        clahe = enhance if isinstance(enhance, Clahe) else None
-        rows.append(StudyRow(name, measure(enhance, scored_images), clahe))
-    return rows

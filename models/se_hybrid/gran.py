@@ -2,7 +2,6 @@
 
 import torch
 from monai.losses import PatchAdversarialLoss
-from monai.metrics import FIDMetric
 from monai.networks.nets import PatchDiscriminator, UNet
 from torch import Tensor, nn
 from torch.nn import functional
@@ -13,9 +12,11 @@ from models.classifier import to_unit_range
 from models.epochs import Resumable
 from models.se_hybrid.settings import Gan
 
-LAYOUT_STRIDE = 8
+STATISTICS_WEIGHT = 4
 FID_IMAGES = 256
-FID_MEASUREMENTS = 10
+FID_EVERY = 10
+LAYOUT_STRIDE = 4
+PADDED_TO = 8
 
 
 class Generator(nn.Module):
@@ -27,7 +28,7 @@ class Generator(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         widths = [width * 2**level for level in range(4)]
-        self.unet = UNet(2, 2, width, widths, strides=(2, 2, 2), num_res_units=1, norm="batch")
+        self.unet = UNet(2, 2, width, widths, strides=(2, 2, 2), num_res_units=1)
         self.to_grey = nn.Conv2d(width, 1, 3, padding=1)
         nn.init.zeros_(self.to_grey.weight)
         nn.init.zeros_(self.to_grey.bias)  # type: ignore[arg-type]
@@ -37,9 +38,24 @@ class Generator(nn.Module):
         coarse = functional.adaptive_avg_pool2d(image, -(-side // LAYOUT_STRIDE))
         layout = functional.interpolate(coarse, side, mode="bicubic")
         inputs = torch.cat([2 * layout - 1, torch.randn_like(layout)], dim=1)
-        margin = -side % LAYOUT_STRIDE
+        margin = -side % PADDED_TO
         inputs = functional.pad(inputs, (0, margin, 0, margin), mode="reflect")
         return layout + self.to_grey(self.unet(inputs))[..., :side, :side].float()
+
+
+def _perceptual_distance(made: Tensor, wanted: Tensor) -> Tensor:
+    """Features place by place, which alone would reward blur, and their statistics, which do not."""
+    statistics = (torch.stack(torch.std_mean(x.float(), dim=(2, 3))) for x in (made, wanted))
+    return functional.l1_loss(made, wanted) + STATISTICS_WEIGHT * functional.l1_loss(*statistics)
+
+
+def frechet_distance(one: Tensor, other: Tensor) -> float:
+    """Through singular values, which is exact even with fewer images than features."""
+    a, b = ((x.double() - x.double().mean(0)) / max(len(x) - 1, 1) ** 0.5 for x in (one, other))
+    shift = (one.double().mean(0) - other.double().mean(0)).square().sum()
+    return float(
+        shift + a.square().sum() + b.square().sum() - 2 * torch.linalg.norm(a @ b.T, "nuc")
+    )
 
 
 class GRan(Resumable):
@@ -71,7 +87,7 @@ class GRan(Resumable):
 
         with self.toggled_optimizer(for_generator):
             perceptual = sum(
-                functional.l1_loss(made, wanted)
+                _perceptual_distance(made, wanted)
                 for made, wanted in zip(self._layers(fake), self._layers(real), strict=True)
             )
             loss = self._verdict(fake, True) + self.settings.perceptual_weight * perceptual
@@ -84,7 +100,10 @@ class GRan(Resumable):
 
     def _layers(self, images: Tensor) -> list[Tensor]:
         return self.judge.net.forward_intermediates(
-            self.judge.normalise(images), indices=[1, 2], stop_early=True, intermediates_only=True
+            self.judge.normalise(images),
+            indices=[0, 1, 2],
+            stop_early=True,
+            intermediates_only=True,
         )
 
     def _descend(self, optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
@@ -97,18 +116,16 @@ class GRan(Resumable):
         self.losses = []
         figures = {"generator_loss": generator_loss, "discriminator_loss": discriminator_loss}
         epoch, last = self.current_epoch + 1, self.trainer.max_epochs or 1
-        if epoch in (1, last) or epoch % max(FID_MEASUREMENTS, last // FID_MEASUREMENTS) == 0:
+        if epoch in (1, last) or epoch % FID_EVERY == 0:
             figures["fid"] = self.fid()
         self.record_epoch(**figures)
 
     @torch.no_grad()
     def generate(self, sources: Tensor) -> Tensor:
         """One uint8 image for each uint8 source."""
-        self.generator.eval()
         made = [
             self.generator(to_unit_range(part.to(self.device))) for part in self._split(sources)
         ]
-        self.generator.train()
         return (255 * torch.cat(made)).round().clamp(0, 255).byte().cpu()
 
     @torch.no_grad()
@@ -119,7 +136,7 @@ class GRan(Resumable):
             parts = (to_unit_range(part.to(self.device)) for part in self._split(images))
             return torch.cat([self.judge.pool(self.judge(part)) for part in parts]).cpu()
 
-        return float(FIDMetric()(features(self.generate(self.real)), features(self.real)))
+        return frechet_distance(features(self.generate(self.real)), features(self.real))
 
     def _split(self, images: Tensor) -> tuple[Tensor, ...]:
         return images.split(self.settings.batch_size)

@@ -1,0 +1,1 @@
+"""What is done with a finished run: heat maps, and scoring new cases."""

@@ -1,0 +1,79 @@
+"""What all networks share: backbones, precision, phases and selection."""
+
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+import torch
+from torch import nn
+
+from models import hardware
+from models.backbone import Backbone
+from models.classifier import Classifier
+from models.layers import Logit
+from models.phase import Phase
+from tests import tiny as runs
+
+
+def test_large_logits_do_not_tie_under_bf16():
+    layer = Logit(1)
+    nn.init.ones_(layer.weight)
+    nn.init.constant_(layer.bias, 300.0)
+    with torch.autocast("cpu", torch.bfloat16):
+        logits = layer(torch.tensor([[0.125], [0.25]]).bfloat16())
+    assert logits.tolist() == [300.125, 300.25]
+
+
+def test_unfreezing_goes_down_one_group_at_a_time():
+    phase = Phase(unfrozen=2, unfreeze_every=5, unfrozen_at_most=4)
+    assert [phase.unfrozen_at(epoch) for epoch in (0, 4, 5, 10, 49)] == [2, 2, 3, 4, 4]
+    backbone = Backbone("resnet18", False)
+    backbone.train_top(2)
+    training = {n.split(".")[0] for n, w in backbone.net.named_parameters() if w.requires_grad}
+    assert training == {"layer3", "layer4"}
+    assert [backbone.train().net.get_submodule(f"layer{n}.0.bn1").training for n in (2, 3)] == [
+        0,
+        1,
+    ]
+
+
+@pytest.fixture
+def scripted_validation(monkeypatch):
+    """Replaces the validation loss by a script, and keeps each epoch's last layer."""
+    script, history = [5, 3, 4, 4, 4, 4, 4, 4, 1], []
+
+    def end(model):
+        model.take_scores()
+        model.figures = {"val_loss": script[model.current_epoch]}
+        history.append(model.network.logit.weight.detach().clone())
+
+    monkeypatch.setattr(Classifier, "on_validation_epoch_end", end)
+    return history
+
+
+def test_plateau_early_stopping_and_selection(tiny, cases, tmp_path, scripted_validation):
+    schedule = ["--model.phase.plateau_epochs=2", "--model.phase.patience=5", "--budget.epochs=9"]
+    run = runs.fit("clahe_resnet50", cases, tmp_path, "--model.enhancer=identity", *schedule)
+    rates = pd.read_csv(run.folder / "curves.csv").learning_rate
+    assert list(rates * 1e4) == pytest.approx([1, 1, 1, 1, 0.5, 0.5, 0.25])
+    kept = runs.weights(run)["network.logit.weight"]
+    assert [torch.equal(kept, epoch) for epoch in scripted_validation] == [0, 1, 0, 0, 0, 0, 0]
+
+
+def test_the_cosine_schedule_spans_the_budget(tiny, cases, tmp_path):
+    run = runs.fit("resnet50", cases, tmp_path, "--budget.epochs=3")
+    rates = pd.read_csv(run.folder / "curves.csv").learning_rate
+    assert list(rates * 1e4) == pytest.approx([1, 0.75, 0.25])
+
+
+@pytest.mark.parametrize(("visible", "precision"), [("1", "16-mixed"), ("0,1", "bf16-mixed")])
+def test_precision_follows_the_visible_card(monkeypatch, visible, precision):
+    listing = "0, GPU-a, NVIDIA H100, 9.0, 81559\n1, GPU-b, Tesla T4, 7.5, 15360\n"
+    monkeypatch.setattr(hardware, "gpus", hardware.gpus.__wrapped__)
+    monkeypatch.setattr(hardware.shutil, "which", str)
+    reply = SimpleNamespace(stdout=listing, returncode=0)
+    monkeypatch.setattr(hardware.subprocess, "run", lambda *_, **__: reply)
+    monkeypatch.setattr(hardware, "_processor", lambda: {"flags": "avx2 avx512f"})
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    assert hardware.best_precision() == precision
+    assert hardware.best_precision("cpu") == "32-true"
