@@ -53,6 +53,7 @@ class Case:
     point: tuple[float, float] | None = None  # column, row
     is_ct: bool = False
     from_volume: bool = False
+    header_patient: str = ""
 
     def region(self) -> np.ndarray | None:
         """The mask, else the filled boxes."""

@@ -63,7 +63,7 @@ def check(
             "Add cases of the other class."
         )
     patients = [entry.patient for entry in entries]
-    groups = find_groups(patients, facts, by_likeness=PATIENTS_UNKNOWN in listing.marks)
+    groups = find_groups(patients, facts, patients_unknown=PATIENTS_UNKNOWN in listing.marks)
     samples = tuple(
         Sample(**{key: getattr(entry, key) for key in ENTRY_FIELDS}, facts=found, group=group)
         for entry, found, group in zip(entries, facts, groups, strict=True)

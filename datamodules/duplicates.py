@@ -69,7 +69,9 @@ def _unit(rows: np.ndarray) -> np.ndarray:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6)
 
 
-def find_groups(patients: Sequence[str], facts: Sequence[Facts], by_likeness: bool) -> list[str]:
+def find_groups(
+    patients: Sequence[str], facts: Sequence[Facts], patients_unknown: bool
+) -> list[str]:
     """Each sample's group, named after the first of its patients in alphabetical order."""
     parent = list(range(len(patients)))
     size = [1] * len(patients)
@@ -85,11 +87,16 @@ def find_groups(patients: Sequence[str], facts: Sequence[Facts], by_likeness: bo
             parent[small] = large
             size[large] += size[small]
 
-    same_patient = sets_of_equals(patient.casefold() for patient in patients)
-    for first, *others in same_patient + sets_of_equals(one.picture for one in facts):
+    together = sets_of_equals(patient.casefold() for patient in patients)
+    together += sets_of_equals(one.picture for one in facts)
+    if patients_unknown:
+        by_header = sets_of_equals(one.header_patient or row for row, one in enumerate(facts))
+        # An id that most images share is an anonymiser's, not a patient's.
+        together += [members for members in by_header if 2 * len(members) <= len(facts)]
+    for first, *others in together:
         for other in others:
             join(first, other)
-    if by_likeness:
+    if patients_unknown:
         largest = np.clip(LARGEST_SHARE * len(patients), *LARGEST_SIZES)
         for first, second in near_pairs(facts):
             join(first, second, largest)

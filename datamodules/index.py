@@ -107,11 +107,13 @@ def _facts(case: Case, entry: Entry) -> Facts:
         scaling=scaling,
         thumbnail=to_levels(small, own_range(small)).tobytes().hex(),
         has_mask=case.mask is not None,
+        has_second_mask=case.second_mask is not None,
         place=str(case.point or [tuple(box) for box in boxes] or ""),
         lesion_side=min((min(box.width, box.height) for box in boxes), default=None),
         lesion_area=None if region is None else float(region.sum() * np.prod(case.spacing)),
         box_clipped=any(box.leaves(shape) for box in case.boxes),
         from_volume=case.from_volume,
+        header_patient=case.header_patient and content_key(case.header_patient),
     )
 
 

@@ -54,12 +54,14 @@ class Facts(NamedTuple):
     scaling: str = ""
     thumbnail: str = ""  # 16x16 grey levels, in hexadecimal
     has_mask: bool = False
+    has_second_mask: bool = False
     # The lesion's point or boxes as text, to tell two lesions of one image apart; or empty.
     place: str = ""
     lesion_side: float | None = None
     lesion_area: float | None = None
     box_clipped: bool = False
     from_volume: bool = False
+    header_patient: str = ""  # a digest of the DICOM PatientID, if there is one
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,7 +80,7 @@ class Sample(Entry):
         return self.facts.lesion_area
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Description:
     """What holds for a data set as a whole."""
 
@@ -138,7 +140,8 @@ class Manifest(Description):
     @cached_property
     def _whole_fingerprint(self) -> str:
         reference = {name: table.to_csv() for name, table in self.reference.items()}
-        return content_key(self.fingerprint(range(len(self.samples))), self.marks, reference)
+        groups = [sample.group for sample in self.samples]
+        return content_key(self.fingerprint(range(len(groups))), groups, self.marks, reference)
 
     def _identity(self, sample: Sample) -> tuple[object, ...]:
         return (

@@ -1,6 +1,5 @@
 """Protocols: which samples train, which choose the model, and which judge it."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ import numpy as np
 
 from datamodules.errors import InputError
 from datamodules.manifest import Manifest, Sample
+from datamodules.stratify import deal
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -93,7 +93,8 @@ def protocol_name(manifest: Manifest, split: Split) -> str:
 
 
 def fold_count(manifest: Manifest, split: Split) -> int:
-    return len(_official_folds(manifest)) or 1 if _is_given(manifest, split) else split.folds or 1
+    count = len(_official_folds(manifest)) if _is_given(manifest, split) else split.folds
+    return count or 1
 
 
 def assign(manifest: Manifest, split: Split) -> Parts:
@@ -110,10 +111,10 @@ def assign(manifest: Manifest, split: Split) -> Parts:
     if _is_given(manifest, split):
         names = _given_parts(manifest, split, units)
     elif split.folds:
-        folds = _deal(samples, units, [1 / split.folds] * split.folds, split.seed)
+        folds = deal(samples, units, [1 / split.folds] * split.folds, split.seed)
         names = ["test" if folds.get(unit) == split.fold else "train" for unit in units]
     else:
-        dealt = _deal(
+        dealt = deal(
             samples, units, [1 - split.val - split.test, split.val, split.test], split.seed
         )
         names = [PARTS[dealt.get(unit, 0)] for unit in units]
@@ -213,7 +214,7 @@ def _with_validation(
     samples: Sequence[Sample], units: Sequence[str], names: Sequence[str], split: Split
 ) -> list[str]:
     pool = [position for position, name in enumerate(names) if name == "train"]
-    dealt = _deal(
+    dealt = deal(
         [samples[position] for position in pool],
         [units[position] for position in pool],
         [1 - VALIDATION_SHARE, VALIDATION_SHARE],
@@ -223,46 +224,6 @@ def _with_validation(
         "val" if name == "train" and dealt.get(unit) == 1 else name
         for unit, name in zip(units, names, strict=True)
     ]
-
-
-def _deal(
-    samples: Sequence[Sample], units: Sequence[str], shares: Sequence[float], seed: int | str
-) -> dict[str, int]:
-    """Give each unit to the part that is furthest behind its share of that unit's classes.
-
-    scikit-learn has stratified grouped folds, but neither unequal shares nor a result that is
-    independent of row order and of its version.
-    """
-    counts: dict[str, list[int]] = defaultdict(lambda: [0, 0])
-    for sample, unit in zip(samples, units, strict=True):
-        if not sample.test_only:
-            counts[unit][sample.label or 0] += 1
-    # Large units go first so that small ones can even things out; similar sizes are shuffled.
-    order = sorted(
-        counts,
-        key=lambda unit: (
-            -sum(counts[unit]).bit_length(),
-            hashlib.sha256(f"{seed} {unit}".encode()).digest(),
-        ),
-    )
-    # Counting half of the unit ahead gives the closest shares. With very few units that can
-    # starve a small part, and counting none of it serves every empty part first.
-    for ahead in (0.5, 0.0):
-        held = [[0, 0] for _ in shares]
-        dealt = {}
-        for unit in order:
-            negative, positive = counts[unit]
-            fullness = [
-                (negative * (has[0] + ahead * negative) + positive * (has[1] + ahead * positive))
-                / share
-                for has, share in zip(held, shares, strict=True)
-            ]
-            dealt[unit] = part = fullness.index(min(fullness))
-            held[part][0] += negative
-            held[part][1] += positive
-        if all(all(has) for has in held):
-            break
-    return dealt
 
 
 def _require_both_classes(

@@ -128,7 +128,8 @@ class _Probe:
     def neighbours(self, rows: np.ndarray) -> list[Shortcut]:
         """Compare each thumbnail's likeness to its nearest positive and nearest negative."""
         classes = [np.flatnonzero(self.labels == label) for label in (0, 1)]
-        asked = np.concatenate([members[:: 1 + 2 * len(members) // QUERIES] for members in classes])
+        random = np.random.default_rng(0)
+        asked = np.concatenate([random.permutation(members)[: QUERIES // 2] for members in classes])
         margins: tuple[list[np.ndarray], ...] = ([], [])
         for queries in np.array_split(asked, 1 + len(asked) * len(rows) // BLOCK):
             likeness = rows[queries] @ rows.T

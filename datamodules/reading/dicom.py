@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pydicom
+from pydicom import uid
 from pydicom.errors import InvalidDicomError
 from pydicom.filereader import read_partial
 from pydicom.misc import is_dicom
-from pydicom.pixels import apply_color_lut, apply_modality_lut, get_decoder, pixel_array
+from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
 from pydicom.tag import Tag
 
 from datamodules.errors import InputError
@@ -18,6 +19,13 @@ from datamodules.reading.volume import Volume, luminance, require_size_in_limits
 __all__ = ["is_dicom", "locate_slice", "open_file", "open_series"]
 
 SAME_PLACE_MM = 0.01
+# Hospital archives often compress in these ways, which pydicom cannot decode by itself.
+NEED_GDCM = (
+    uid.JPEGExtended12Bit,
+    uid.JPEGLossless,
+    uid.JPEGLosslessSV1,
+    *uid.JPEGLSTransferSyntaxes,
+)
 PLACE = [Tag(name) for name in ("SeriesInstanceUID", "InstanceNumber", "ImagePositionPatient")]
 
 
@@ -48,6 +56,7 @@ def open_file(path: Path) -> Volume:
         _spacing(header),
         _affine([header]) if shape[0] == 1 and _is_placed(header) else None,
         is_ct=header.get("Modality") == "CT",
+        patient=str(header.get("PatientID") or ""),
     )
 
 
@@ -72,6 +81,7 @@ def open_series(folder: Path) -> Volume:
         _spacing(first),
         _affine(headers),
         is_ct=first.get("Modality") == "CT",
+        patient=str(first.get("PatientID") or ""),
     )
 
 
@@ -123,10 +133,12 @@ def _affine(headers: Sequence[pydicom.Dataset]) -> np.ndarray:
 
 def _decode(path: Path, header: pydicom.Dataset, frame: int) -> np.ndarray:
     syntax = header.file_meta.TransferSyntaxUID
-    if not get_decoder(syntax).is_available:
-        raise InputError(
-            f"{path.name} is compressed as {syntax.name}. Run: pip install 'pylibjpeg[all]'"
-        )
+    if syntax in NEED_GDCM:
+        import SimpleITK as sitk
+
+        # ITK applies the rescale, the palette and MONOCHROME1's inversion itself.
+        shown = sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO="GDCMImageIO"))[frame]
+        return luminance(shown) if shown.ndim == 3 else shown
     stored = pixel_array(pydicom.dcmread(path) if syntax.is_deflated else path, index=frame)
     if header.PhotometricInterpretation == "PALETTE COLOR":
         colours = apply_color_lut(stored, header)

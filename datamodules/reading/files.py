@@ -47,6 +47,7 @@ class Files:
             point=point,
             is_ct=bool(pixels.min() < AIR_BELOW) if volume.is_ct is None else volume.is_ct,
             from_volume=volume.shape[0] > 1,
+            header_patient=volume.patient,
         )
 
     def _locate(

@@ -25,6 +25,7 @@ class Volume:
     affine: np.ndarray | None = None
     # None where the format does not record the modality.
     is_ct: bool | None = False
+    patient: str = ""
     # Turns an array the way the picture's EXIF tag turned the picture.
     turn: Callable[[np.ndarray], np.ndarray] | None = None
 

@@ -71,7 +71,8 @@ def parse(data: str) -> Request:
             f"{data!r} is neither a data set ({', '.join(near)}) nor a file or folder ({path})."
         )
     if path.is_dir():
-        return Request(path.name, "folder", path)
+        is_public = path.name in NAMES and dataset(path.name).is_in(path)
+        return Request(path.name, path.name if is_public else "folder", path)
     if suffix in sheets.SUFFIXES:
         return Request(path.stem, "table", path)
     if suffix in cards.SUFFIXES:

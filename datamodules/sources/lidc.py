@@ -18,7 +18,7 @@ from datamodules.sources.named import Dataset, partial_if
 from datamodules.sources.paths import walk
 from datamodules.storage import content_key
 
-# The annotations' heights are rounded; the thinnest slices are 0.45 mm apart.
+# The closest slices are 0.45 mm apart.
 SAME_SLICE_MM = 0.2
 
 

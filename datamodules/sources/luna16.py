@@ -95,7 +95,9 @@ def read(folder: Path, options: Luna16Options) -> Listing:
         table = table[table["drawn"]]
     metadata = _intensities(scans, masks) if scans.keys() <= masks.keys() else {}
     folds = {uid: _subset(path) for uid, path in scans.items()}
-    side, nothing = options.field_of_view or CT_FIELD_OF_VIEW, dict[str, str]()
+    side = options.field_of_view or CT_FIELD_OF_VIEW
+    nothing: dict[str, str] = {}  # one for all: there may be 755,000 entries
+    in_scan_order = table.sort_values("seriesuid", kind="stable")  # so each is opened once
     entries = [
         Entry(
             id=f"c{row}",
@@ -108,9 +110,7 @@ def read(folder: Path, options: Luna16Options) -> Listing:
             coordinates=point,
             test_only=not drawn,
         )
-        for row, uid, x, y, z, label, drawn in table.sort_values(
-            "seriesuid", kind="stable"
-        ).itertuples()
+        for row, uid, x, y, z, label, drawn in in_scan_order.itertuples()
     ]
     return Listing(
         entries=entries,

@@ -23,13 +23,8 @@ Role = Literal[
 # Overlooking either column would let a patient, or a test case, into training.
 OTHER_NAMES = {
     "patient": (
-        "patient id",
-        "patient no",
-        "patient number",
-        "subject",
-        "subject id",
-        "mrn",
-        "pid",
+        *(f"patient {word}" for word in ("id", "no", "number", "code", "name")),
+        *("subject", "subject id", "mrn", "pid"),
     ),
     "part": ("split",),
 }
@@ -85,7 +80,7 @@ def read_table(path: Path, options: TableOptions, labelled: bool) -> Listing:
         if label is None and (labelled or not values.is_missing(cells.get("label", ""))):
             faults.append(unknown_label(cells["label"], meanings))
         if has_parts and not part:
-            faults.append(f"part is {cells['part']!r}. Use train, val or test")
+            faults.append(f"part is {cells['part']!r}. Use train, val or test, or rename it")
         try:
             origin = _files(cells, place, path.parent)
         except InputError as error:
@@ -95,10 +90,10 @@ def read_table(path: Path, options: TableOptions, labelled: bool) -> Listing:
         if not image:
             continue
         repeats[image] += 1
+        numbered = image if repeats[image] == 1 else f"{image}#{repeats[image]}"
         entries.append(
             Entry(
-                id=cells.get("id")
-                or (image if repeats[image] == 1 else f"{image}#{repeats[image]}"),
+                id=cells.get("id") or numbered,
                 patient=cells.get("patient") or image,
                 label=label,
                 origin=origin,

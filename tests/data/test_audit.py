@@ -16,6 +16,7 @@ from datamodules.duplicates import find_groups, thumbnails
 from datamodules.manifest import Facts
 from tests.fakes.pictures import lesion, save, write_csv
 from tests.fakes.table import write_table
+from tests.fakes.volumes import save_dicom
 
 
 def write_noise(folder, count=120):
@@ -81,9 +82,17 @@ def test_without_patients_near_copies_stay_together(tmp_path):
     assert (len(groups), groups["0.png"]) == (30, 2)
 
 
+@pytest.mark.parametrize(("ids", "groups"), [("AABB", 2), ("XXXX", 4)])
+def test_without_patients_dicom_headers_group_unless_anonymised(tmp_path, ids, groups):
+    for number, patient in enumerate(ids):
+        path = tmp_path / str(number // 2) / f"{number}.dcm"
+        save_dicom(path, lesion(number, 0)[0], PatientID=patient)
+    assert len({sample.group for sample in sources.load(str(tmp_path)).samples}) == groups
+
+
 def group_sizes(pictures):
     facts = [Facts("", one.hex(), thumbnail=one.hex()) for one in map(bytes, np.uint8(pictures))]
-    groups = find_groups(list(map(str, range(len(facts)))), facts, by_likeness=True)
+    groups = find_groups(list(map(str, range(len(facts)))), facts, patients_unknown=True)
     return thumbnails(facts), sorted(Counter(groups).values())
 
 

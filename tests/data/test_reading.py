@@ -1,10 +1,13 @@
 """Image files of every format, and the coordinates inside them."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
+from pydicom.data import get_testdata_file
 from scipy.spatial.transform import Rotation
 
 from datamodules import sources
@@ -66,6 +69,14 @@ STORED_AS = {
 def test_one_picture_gives_the_same_pixels_in_any_format(tmp_path, name):
     case = entry(Files(STORED_AS[name](tmp_path / name)))
     assert np.array_equal(to_grey(read_case(case), case), PICTURE)
+
+
+def test_dicom_compressed_as_hospital_archives_do():
+    plain, compressed = (
+        Path(get_testdata_file(f"MR_small{kind}.dcm", download=False))
+        for kind in ("", "_jpeg_ls_lossless")
+    )
+    assert np.array_equal(read(compressed).pixels, read(plain).pixels)
 
 
 def test_deep_monochrome1_matches_monochrome2(tmp_path):

@@ -72,6 +72,7 @@ def test_presence_and_absence(fake, tmp_path, monkeypatch, capsys):
     (tmp_path / "iqoth").mkdir()
     assert sources.present() == ["busbra"]
     assert sources.absolute("busbra") == f"busbra={tmp_path / 'busbra'}"
+    assert sources.parse(str(tmp_path / "busbra")).source == "busbra"
     with pytest.raises(InputError, match="nodulebench download iqoth"):
         sources.load("iqoth")
     assert main(["datasets"]) == 0

@@ -16,7 +16,7 @@ from datamodules.splits import PARTS, PROTOCOLS, Split, assign, describe, fold_c
 def manifest_of(patients, labels, pictures=None, parts=None, source="table"):
     facts = [Facts(str(picture), str(picture)) for picture in pictures or range(len(labels))]
     patients = list(map(str, patients))
-    groups = find_groups(patients, facts, by_likeness=False)
+    groups = find_groups(patients, facts, patients_unknown=False)
     samples = tuple(
         Sample(
             id=f"s{n}",
