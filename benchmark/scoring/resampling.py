@@ -53,7 +53,7 @@ def resample(statistic: Statistic, patients: int) -> dict[str, np.ndarray]:
 
 
 def percentile_interval(value: float, resampled: np.ndarray, patients: float = 1e9) -> Estimate:
-    """Hesterberg's (2015) expanded percentiles: plain ones are too narrow with few `patients`.
+    """Hesterberg's expanded percentiles: plain ones are too narrow with few `patients`.
 
     Resamples in which the metric is undefined, such as those with one class, are left out.
     """
