@@ -1,6 +1,8 @@
 # Clinical, deep and radiomic features in an SVM, doi:10.3389/fonc.2026.1786674.
 # See docs/papers/cdlr.md.
-# chosen: The SVM has an RBF kernel and balanced classes, and is calibrated out of fold.
+# chosen: The SVM has an RBF kernel and balanced classes. C and its calibration come from inner folds.
+# chosen: With deep features, which flatter the training part, they come from the validation part.
+# chosen: Radiomic and deep features pass the selection separately, so neither crowds the other out.
 # chosen: Without a second reader's masks, ICC comes from perturbed ones. Deep features skip it.
 # chosen: A missing clinical value counts as the training median or the commonest category.
 needs: [masks, radiomics]
@@ -20,14 +22,14 @@ model:
       schedule: cosine
       select: val_loss
       class_weights: before
-      unfrozen: 1
+      unfrozen: 1  # chosen: the last stage alone, for data sets of a few hundred lesions
     components: 128  # stated
     screening:
       icc: 0.75  # recovered: features above it are kept, where the text says excluded
       p_value: 0.05  # stated
       correlation: 0.9  # stated
       folds: 5  # stated
-    costs: [0.1, 1.0, 10.0]  # chosen: inner folds pick the SVM's C from these
+    costs: [0.1, 1.0, 10.0]  # chosen: C is the smallest within a standard error of the best
 data:
   image_size: 224  # chosen: ResNet-50's own
   batch_size: 16  # chosen

@@ -8,12 +8,13 @@ import torch
 from sklearn.decomposition import PCA
 from torch import Tensor
 
-from datamodules.module import NoduleData
 from datamodules.storage import cache_folder, content_key
 from models.cdlr import arrays
 from models.classifier import to_unit_range
 from models.plain import PlainNetwork
 from models.source import training_source_key
+
+BATCH = 32
 
 
 class Projection(NamedTuple):
@@ -39,6 +40,9 @@ class Encoder:
         self.key = content_key(network.backbone.name, weights, training_source_key(__name__))
 
     def __call__(self, images: Tensor) -> np.ndarray:
+        return np.concatenate([self._pooled(batch) for batch in images.split(BATCH)])
+
+    def _pooled(self, images: Tensor) -> np.ndarray:
         path = cache_folder("deep features") / self.key / f"{_digest(images)}.npy"
         if (features := arrays.load(path)) is None:
             device = self.network.logit.weight.device
@@ -47,11 +51,6 @@ class Encoder:
                 pooled = self.network.eval().features(to_unit_range(images.to(device)))
             arrays.save(path, features := pooled.cpu().numpy())
         return features.astype(float)
-
-    def of(self, data: NoduleData, positions: np.ndarray) -> np.ndarray:
-        """In the batches that prediction uses, and whole in every process."""
-        batches = torch.tensor(data.prepared.images[positions])[:, None].split(2 * data.batch_size)
-        return np.concatenate([self(images) for images in batches])
 
 
 def _digest(tensor: Tensor) -> str:

@@ -32,6 +32,8 @@ ICC_SAMPLES, FEWEST_SECOND_MASKS = 30, 10
 
 def table(samples: Sequence[Sample], settings: Radiomics, outline: Outline = "first") -> np.ndarray:
     """A row a sample, in the order of `radiomic.feature_names`."""
+    if lacking := [sample.where or sample.id for sample in samples if not sample.facts.has_mask]:
+        raise InputError(f"{lacking[0]} has no mask. Radiomics needs one for every case.")
     folder = cache_folder("radiomics") / content_key(asdict(settings), outline, _code())
     with lock(folder):
         rows = {sample.content: arrays.load(_file(folder, sample)) for sample in samples}
@@ -49,12 +51,9 @@ def repeatability(samples: Sequence[Sample], settings: Radiomics) -> tuple[np.nd
     """Each feature's ICC on 30 of these samples, and where their other outline came from."""
     # A digest's order is random, yet much the same in every fold, which can then share the work.
     shuffled = sorted(samples, key=lambda sample: sample.content)
-    read_twice = []
-    for sample in shuffled:
-        if len(read_twice) < ICC_SAMPLES and read_case(sample).second_mask is not None:
-            read_twice.append(sample)
+    read_twice = [sample for sample in shuffled if sample.facts.has_second_mask]
     outline: Outline = "second" if len(read_twice) >= FEWEST_SECOND_MASKS else "perturbed"
-    chosen = read_twice if outline == "second" else shuffled[:ICC_SAMPLES]
+    chosen = (read_twice if outline == "second" else shuffled)[:ICC_SAMPLES]
     ratings = np.stack([table(chosen, settings), table(chosen, settings, outline)], axis=1)
     return np.ma.filled(agreement.icc(np.ma.masked_invalid(ratings)), np.nan), outline
 

@@ -1,5 +1,6 @@
 """The paper's Figures 3 (the LASSO) and 8 (SHAP)."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from datamodules.storage import atomic
 from models.cdlr.record import Record
@@ -22,26 +24,31 @@ DPI = 100
 
 
 def draw(record: Record, cases: np.ndarray, folder: Path) -> None:
-    """`cases` holds the selected features of the validation cases to explain."""
+    """`cases` holds the selected features of the validation part, of which SHAP explains some."""
     import shap
 
     selected = record.result.selected
     # A dollar sign in a user's column would start a formula.
     names = [name.replace("$", r"\$") for name in record.selected_names]
-    if selected.pipeline:
-        lasso = selected.pipeline[-1]
-        with _figure(folder / "LASSO_path.png", (9, 3.6), columns=2) as (path, error):
-            _path(lasso, path, error)
-        weights = lasso.coef_[lasso.support_]
-        height = 1 + 0.22 * min(len(weights), MOST_BARS)
-        with _figure(folder / "LASSO_coefficients.png", (8, height)) as axes:
-            largest = np.argsort(np.abs(weights))[-MOST_BARS:]
-            order = largest[np.argsort(weights[largest])]
+    if lassos := {kind: pipeline[-1] for kind, pipeline in selected.pipelines.items()}:
+        with _figure(folder / "LASSO_path.png", (9, 3.8 * len(lassos))) as figure:
+            grid = figure.subplots(len(lassos), 2, squeeze=False)
+            figure.subplots_adjust(wspace=0.3, hspace=0.4)
+            for (kind, lasso), (path, error) in zip(lassos.items(), grid, strict=True):
+                _path(lasso, path, error)
+                path.set_title(f"{kind.capitalize()} features", loc="left")
+        weights = np.concatenate([lasso.coef_[lasso.support_] for lasso in lassos.values()])
+        largest = np.argsort(np.abs(weights))[-MOST_BARS:]
+        order = largest[np.argsort(weights[largest])]
+        with _figure(folder / "LASSO_coefficients.png", (7, 1 + 0.22 * len(order))) as figure:
+            axes = figure.subplots(subplot_kw={"xlabel": "Coefficient of the z-score"})
             axes.barh([names[index] for index in order], weights[order])
-            axes.set(xlabel="Coefficient of the z-score", ymargin=0.01)
+            axes.margins(y=0.01)
 
     training = record.training.features[:, selected.columns]
-    explanation = explain(record.result.svm, training, cases, names)
+    explanation = explain(
+        record.result.svm, training, cases[:: math.ceil(len(cases) / MOST_CASES)], names
+    )
     highest = int(explanation.values.sum(1).argmax())
     for stem, plot, shown in (
         ("SHAP_importance", shap.plots.bar, explanation),
@@ -73,7 +80,9 @@ def _heat_map(explanation: Any, **settings: Any) -> None:
     import shap
 
     shap.plots.heatmap(explanation, np.argsort(explanation.values.sum(1)), **settings)
-    pyplot.gcf().axes[0].set_xlabel("Cases, from the lowest score to the highest")
+    cases, colour_bar = pyplot.gcf().axes
+    cases.set_xlabel("Cases, from the lowest score to the highest")
+    colour_bar.set_ylabel("SHAP value")
 
 
 def _path(lasso: Lasso, path: Axes, error: Axes) -> None:
@@ -88,13 +97,13 @@ def _path(lasso: Lasso, path: Axes, error: Axes) -> None:
 
 
 @contextmanager
-def _figure(path: Path, inches: tuple[float, float], columns: int = 1) -> Iterator[Any]:
+def _figure(path: Path, inches: tuple[float, float]) -> Iterator[Figure]:
     """pyplot's current figure, which is where shap draws."""
     pyplot.switch_backend("agg")
-    figure, axes = pyplot.subplots(1, columns, figsize=inches, gridspec_kw={"wspace": 0.3})
+    figure = pyplot.figure(figsize=inches)
     try:
         with warnings.catch_warnings(action="ignore"), atomic(path) as draft:
-            yield axes
+            yield figure
             figure.savefig(draft, dpi=DPI, bbox_inches="tight")
     finally:
         pyplot.close(figure)

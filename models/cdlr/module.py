@@ -1,6 +1,7 @@
 """The LightningModule of the `cdlr` recipe: the paper's five models."""
 
 from collections.abc import Sequence
+from dataclasses import astuple
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
@@ -14,9 +15,11 @@ from datamodules.feed import Batch
 from datamodules.manifest import Sample
 from datamodules.module import NoduleData
 from models import cost
-from models.cdlr import clinical, extraction, fitting, record
+from models.cdlr import clinical, extraction
 from models.cdlr.deep import Encoder, Projection
+from models.cdlr.fitting import Training, Validation, fit
 from models.cdlr.radiomic import FeatureSet, Radiomics, feature_names
+from models.cdlr.record import Record
 from models.cdlr.selection import Screening, patients_in_smaller_class
 from models.cdlr.svm import Svm
 from models.classifier import train_as_step
@@ -42,7 +45,7 @@ class Cdlr(Model):
         tuning: How the network trains.
         components: The principal components of its features that are kept.
         screening: What a feature must pass.
-        costs: The values of the SVM's C that the inner folds choose from.
+        costs: The values of the SVM's C to choose from.
     """
 
     def __init__(
@@ -67,6 +70,7 @@ class Cdlr(Model):
         self.uses_radiomics = inputs in ("rad", "dlr", "cdlr")
         is_deep = inputs in ("dtl", "dlr", "cdlr")
         self.network = PlainNetwork(backbone, pretrained) if is_deep else None
+        self.to(memory_format=torch.channels_last)
         self.fitted: Fitted = {}
         self.encoder: Encoder | None = None
 
@@ -90,42 +94,52 @@ class Cdlr(Model):
             feature_names(self._radiomics(data))
 
     def fit_steps(self, steps: Steps) -> None:
-        data, train = steps.data, steps.data.parts.train
+        data, train, val = steps.data, steps.data.parts.train, steps.data.parts.val
         samples, terms = _samples(data, train), self._terms(data)
-        blocks, icc, names, outline = [], [], [], None
-        self.fitted = {"terms": terms}
+        icc, outline, components = np.empty(0), None, 0
+        names: list[str] = []
+        self.fitted = {}
         if self.uses_radiomics:
             settings = self._radiomics(data)
-            blocks.append(extraction.table(samples, settings))
-            agreement, outline = extraction.repeatability(samples, settings)
-            icc += agreement.tolist()
+            self.fitted["radiomics"] = astuple(settings)
+            extraction.table(_samples(data, np.r_[train, val]), settings)  # in one go
+            icc, outline = extraction.repeatability(samples, settings)
             names += feature_names(settings)
-            self.fitted["radiomics"] = [settings.feature_set, settings.filters, settings.bins]
         if self.network:
-            pooled = self._tune(steps, self.network)
-            projection = Projection.fit(pooled, self.components)
-            blocks.append(projection(pooled))
-            icc += [np.inf] * len(projection.axes)  # they do not follow the outline
-            names += [f"DL_{index}" for index in range(len(projection.axes))]
-            self.fitted["projection"] = _to_tensors(projection)
-        features = np.hstack([*blocks, clinical.design(samples, terms)])
-        names += [term["name"] for term in terms]
-        training = fitting.Training(
-            features, data.labels[train], _groups(data, train), np.array(icc), terms
-        )
-        result = fitting.fit(training, self.screening, self.costs, derive_seed(self.seed, "folds"))
-        self.fitted |= {"columns": result.selected.columns, "svm": _to_tensors(result.svm)}
-        self.record = record.Record(self.inputs, training, result, names, outline)
+            self._tune(steps, self.network)
+            projection = Projection.fit(self._pooled(_images(data, train)), self.components)
+            self.fitted["projection"], components = _to_tensors(projection), len(projection.axes)
+            names += [f"DL_{index}" for index in range(components)]
 
-    def _tune(self, steps: Steps, network: PlainNetwork) -> np.ndarray:
-        """Tune the network, and return the training part's pooled features."""
+        def features(part: np.ndarray) -> np.ndarray:
+            return self._features(_samples(data, part), _images(data, part), terms)
+
+        training = Training(
+            features(train), data.labels[train], _groups(data, train), icc, components, terms
+        )
+        validation = Validation(features(val), data.labels[val]) if self.network else None
+        seed = derive_seed(self.seed, "inner folds")
+        result = fit(training, validation, self.screening, self.costs, seed)
+        # New cases need only the clinical columns that were kept.
+        screened = result.selected.screened
+        kept = [terms[index] for index in screened.kept] if screened else []
+        imaging = [column for column in result.selected.columns if column < len(names)]
+        self.fitted |= {
+            "terms": kept,
+            "columns": [*imaging, *range(len(names), len(names) + len(kept))],
+            "svm": _to_tensors(result.svm),
+        }
+        names += [term["name"] for term in terms]
+        self.record = Record(self.inputs, training, result, names, outline)
+
+    def _tune(self, steps: Steps, network: PlainNetwork) -> None:
         start = network.backbone.name, network.backbone.pretrained
         weights = train_as_step(
             steps, "deep model", start, lambda: Plain(*start, phase=self.tuning), self.tuning
         )
         network.load_state_dict(weights)
-        self.encoder = Encoder(network)
-        return self.encoder.of(steps.data, steps.data.parts.train)
+        if steps.trainer_settings["accelerator"] != "cpu" and torch.cuda.is_available():
+            network.cuda()
 
     def _terms(self, data: NoduleData) -> list[clinical.Term]:
         variables = data.manifest.covariates if self.uses_covariates else ()
@@ -145,7 +159,8 @@ class Cdlr(Model):
         super().setup(stage)
         part = {"validate": "val", "test": "test"}.get(stage, self.data.predicted_part)
         if self.uses_radiomics:
-            self._radiomic_features(_samples(self.data, getattr(self.data.parts, part)))
+            samples = _samples(self.data, getattr(self.data.parts, part))
+            extraction.table(samples, Radiomics(*self.fitted["radiomics"]))
 
     def score(self, batch: Batch) -> Tensor:
         samples = _samples(self.data, batch.position.tolist())
@@ -153,24 +168,22 @@ class Cdlr(Model):
         return torch.from_numpy(svm(self._selected_features(samples, batch.image)))
 
     def _selected_features(self, samples: list[Sample], images: Tensor) -> np.ndarray:
-        blocks = [self._radiomic_features(samples)] if self.uses_radiomics else []
-        if self.network:
-            self.encoder = self.encoder or Encoder(self.network)
-            blocks.append(Projection(*_to_arrays(self.fitted["projection"]))(self.encoder(images)))
-        # New cases need only the clinical columns that were kept.
-        first_term, columns = sum(block.shape[1] for block in blocks), self.fitted["columns"]
-        terms = [self.fitted["terms"][c - first_term] for c in columns if c >= first_term]
-        imaging = np.hstack([np.empty((len(samples), 0)), *blocks])
-        return np.c_[
-            imaging[:, [c for c in columns if c < first_term]], clinical.design(samples, terms)
-        ]
+        return self._features(samples, images, self.fitted["terms"])[:, self.fitted["columns"]]
 
-    def _radiomic_features(self, samples: list[Sample]) -> np.ndarray:
-        if lacking := [
-            sample.where or sample.id for sample in samples if not sample.facts.has_mask
-        ]:
-            raise InputError(f"{lacking[0]} has no mask. cdlr needs one for every case.")
-        return extraction.table(samples, Radiomics(*self.fitted["radiomics"]))
+    def _features(
+        self, samples: list[Sample], images: Tensor, terms: list[clinical.Term]
+    ) -> np.ndarray:
+        blocks = []
+        if self.uses_radiomics:
+            blocks.append(extraction.table(samples, Radiomics(*self.fitted["radiomics"])))
+        if self.network:
+            blocks.append(Projection(*_to_arrays(self.fitted["projection"]))(self._pooled(images)))
+        return np.hstack([*blocks, clinical.design(samples, terms)])
+
+    def _pooled(self, images: Tensor) -> np.ndarray:
+        assert self.network
+        self.encoder = self.encoder or Encoder(self.network)
+        return self.encoder(images)
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
         size = cost.complexity(self.network, data.view.size) if self.network else {}
@@ -182,14 +195,17 @@ class Cdlr(Model):
     def draw(self, data: NoduleData, folder: Path) -> None:
         from models.cdlr import figures
 
-        shown = data.parts.val[:: -(-len(data.parts.val) // figures.MOST_CASES)]
-        images = torch.tensor(data.prepared.images[shown])[:, None]
-        cases = self._selected_features(_samples(data, shown), images)
+        val = data.parts.val
+        cases = self._selected_features(_samples(data, val), _images(data, val))
         figures.draw(self.record, cases, folder / "figures")
 
 
 def _samples(data: NoduleData, positions: Sequence[int] | np.ndarray) -> list[Sample]:
     return [data.manifest.samples[position] for position in positions]
+
+
+def _images(data: NoduleData, positions: np.ndarray) -> Tensor:
+    return torch.tensor(data.prepared.images[positions])[:, None]
 
 
 def _groups(data: NoduleData, positions: np.ndarray) -> np.ndarray:

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from models.cdlr import clinical, selection
+from models.cdlr import clinical
 from models.cdlr.extraction import FEWEST_SECOND_MASKS, Outline
 from models.cdlr.fitting import Result, Training
+from models.cdlr.selection import passed
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,24 @@ class Record:
     def selected_names(self) -> list[str]:
         return [self.names[column] for column in self.result.selected.columns]
 
+    def _stages(self) -> list[dict[str, Any]]:
+        return [
+            {"kind": kind, "stage": stage, "features_left": count}
+            for kind, fitted in self.result.selected.pipelines.items()
+            for stage, count in {"start": fitted.n_features_in_, **passed(fitted)}.items()
+        ]
+
     def measurements(self) -> dict[str, Any]:
         selected = self.result.selected
         found: dict[str, Any] = {
             "features_selected": len(selected.columns),
             "svm_c": self.result.cost,
-            "inner_auroc": self.result.inner_auroc,
+            "held_out_auroc": self.result.held_out_auroc,
         }
         if self.outline:
-            found["features_extracted"] = self.training.radiomic_count
-        if selected.pipeline:
-            counts = {"candidates": len(self.training.icc)} | selection.passed(selected.pipeline)
-            found["selection"] = [{"stage": k, "features_left": n} for k, n in counts.items()]
+            found["features_extracted"] = len(self.training.icc)
+        if stages := self._stages():
+            found["selection"] = stages
         if selected.screened:
             found["odds_ratios"] = clinical.odds_ratios(self.training.terms, selected.screened)
         return found | {"model_inputs": [{"feature": name} for name in self.selected_names]}
@@ -47,12 +54,11 @@ class Record:
                 f"ICC comes from perturbed masks: fewer than {FEWEST_SECOND_MASKS} training cases "
                 "have a second reader's."
             )
-        if selected.pipeline:
-            notes += [
-                f"No feature passed the {stage} stage, so the best one was kept."
-                for stage, count in selection.passed(selected.pipeline).items()
-                if not count
-            ]
+        notes += [
+            f"No {row['kind']} feature passed the {row['stage']} stage, so the best one was kept."
+            for row in self._stages()
+            if not row["features_left"]
+        ]
         if screened := selected.screened:
             effects = [*screened.univariable.items(), *screened.multivariable.items()]
             terms = self.training.terms

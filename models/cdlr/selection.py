@@ -30,7 +30,7 @@ class Screening:
         icc: A radiomic feature is kept above this agreement between two outlines.
         p_value: A feature or a clinical variable is kept below this p-value.
         correlation: Of two features that correlate above this, the weaker is dropped.
-        folds: The inner folds that choose the LASSO's penalty and the SVM's C.
+        folds: The inner folds that choose the LASSO's penalty.
     """
 
     icc: float = 0.75
@@ -129,11 +129,12 @@ class Lasso(_Selector):
         return self._keep(np.abs(self.coef_) > np.finfo(np.float32).eps, merit)
 
 
-def selection(icc: np.ndarray, screening: Screening, folds: Folds) -> Pipeline:
+def selection(icc: np.ndarray | None, screening: Screening, folds: Folds) -> Pipeline:
+    """`icc` is None for features that do not follow an outline."""
     return Pipeline(
         [
             ("imputation", SimpleImputer(keep_empty_features=True)),
-            ("ICC", Repeatable(icc, screening.icc)),
+            ("ICC", "passthrough" if icc is None else Repeatable(icc, screening.icc)),
             ("z-scores", StandardScaler()),
             ("t-test or Mann-Whitney", Different(screening.p_value)),
             ("correlation", Uncorrelated(screening.correlation)),
