@@ -12,7 +12,7 @@ from datamodules.manifest import PARTIAL, SIMULATED
 
 # Another seed or machine is still the paper's method.
 HARMLESS = (
-    keys.WITHOUT_EFFECT
+    keys.WITHOUT_EFFECT - {"model.file"}
     | keys.WITHIN_A_ROW
     | {"data.split.seed", "budget.name", "predict_train", "intensity_groups"}
     | {"trainer.accelerator", "trainer.precision", "trainer.deterministic"}
@@ -22,6 +22,15 @@ MARKS = {SIMULATED: "simulated images", PARTIAL: "a partial copy"}
 
 def obstacles(line: Line) -> list[str]:
     return [*_of_data(line), *_of_settings(line)]
+
+
+def budget_name(line: Line) -> str:
+    budget = line.config.get("budget", {})
+    name = budget.get("name", "paper")
+    is_shipped = name in recipes.names(recipes.BUDGETS)
+    if is_shipped and budget != recipes.read(recipes.find(name, recipes.BUDGETS))["budget"]:
+        return f"{name} (modified)"
+    return name
 
 
 def _of_data(line: Line) -> Iterator[str]:
@@ -54,8 +63,8 @@ def _of_settings(line: Line) -> Iterator[str]:
         and not (line.planned and key.startswith("data.options"))  # the manifest has those in force
     }
     if caps := {key: changed.pop(key) for key in list(changed) if key.startswith("budget.")}:
-        name = ran.get("budget.name", "paper")
-        yield f"a smaller budget ({_listed(caps) if name == 'paper' else name})"
+        name = budget_name(line)
+        yield f"a smaller budget, {_listed(caps) if name.startswith('paper') else name}"
     splits = [split_of(one).name for one in (line.config, line.papers_config)]
     if splits[0] != splits[1] and any(key.startswith("data.split.") for key in changed):
         changed = {key: v for key, v in changed.items() if not key.startswith("data.split.")}

@@ -9,11 +9,10 @@ from benchmark.recipes import Config
 from benchmark.report import Section, Table
 from benchmark.report.summary import duration
 from benchmark.sweep import store
-from benchmark.sweep.plan import split_of
+from benchmark.sweep.plan import Job, split_of
 from benchmark.tables.planning import Line
 from datamodules.budget import capped
 from datamodules.splits import VALIDATION_SHARE
-from datamodules.storage import content_key
 from models import hardware
 
 # Seconds to train on a million pixels. The processor's is EfficientNet-B3's on one core in fp32;
@@ -56,32 +55,26 @@ def jobs_section(lines: Sequence[Line], seeds: int) -> Section:
 
 def _jobs(line: Line, seeds: int) -> list[_Job]:
     if not line.planned:
+        # Without the data there are no run folders, so equal configs tell which jobs are shared.
+        settings = frozenset(map(repr, recipes.flatten(line.config)))
         megapixels = _megapixels(line.config, line.table.declared.cases)
         count = seeds * (split_of(line.config).folds or 1)
-        return [
-            _Job(
-                (content_key(repr(sorted(map(repr, recipes.flatten(line.config))))), n), megapixels
-            )
-            for n in range(count)
-        ]
+        return [_Job((settings, number), megapixels) for number in range(count)]
     cases = sum(not sample.test_only for sample in line.planned.manifest.samples)
     megapixels = _megapixels(line.config, cases)
-    return [
-        _Job(
-            job.folder, megapixels, store.Run.open(job.folder).record.seconds if job.done else None
-        )
-        for job in line.planned.jobs
-    ]
+    return [_Job(job.folder, megapixels, _seconds(job)) for job in line.planned.jobs]
+
+
+def _seconds(job: Job) -> float | None:
+    return store.Run.open(job.folder).record.seconds if job.done else None
 
 
 def _megapixels(config: Config, cases: int) -> float:
-    """All that a job trains on, in every epoch of every phase."""
+    """All that a job's classifier trains on, in every epoch of every phase."""
     settings, split = dict(recipes.flatten(config)), split_of(config)
-    share = (
-        (1 - 1 / split.folds) * (1 - VALIDATION_SHARE)
-        if split.folds
-        else 1 - split.val - split.test
-    )
+    share = 1 - split.val - split.test
+    if split.folds:
+        share = (1 - 1 / split.folds) * (1 - VALIDATION_SHARE)
     images = capped(round(cases * share), settings.get("budget.train_samples"))
     side = capped(settings.get("data.image_size", 224), settings.get("budget.image_size"))
     epochs = sum(

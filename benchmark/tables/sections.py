@@ -10,7 +10,7 @@ from benchmark.report.document import Block, number, p_value
 from benchmark.scoring import Estimate
 from benchmark.sweep.plan import split_of
 from benchmark.tables import arithmetic, verdicts
-from benchmark.tables.comparability import obstacles
+from benchmark.tables.comparability import budget_name, obstacles
 from benchmark.tables.measures import GAP, Column
 from benchmark.tables.planning import Line
 from benchmark.tables.printed import UNITS, with_unit
@@ -48,17 +48,14 @@ def sections(reruns: Sequence[Rerun]) -> list[Section]:
 
 
 def _section(rerun: Rerun, shown: set[Setting]) -> Section:
+    controls = [c for c in rerun.cells if c.line.row.is_control and not c.line.is_regrouped]
     blocks: list[Block] = [
         _conditions(rerun.lines),
         *_judged(rerun),
         *rerun.exhibits,
         *_arithmetic(rerun.lines),
         *_settings(rerun.lines, shown),
-        *_plain(
-            rerun,
-            "Controls",
-            [c for c in rerun.cells if c.line.row.is_control and not c.line.is_regrouped],
-        ),
+        *_plain(rerun, "Controls", controls),
         *_regrouped(rerun),
     ]
     return Section(rerun.lines[0].table.heading, blocks)
@@ -77,13 +74,13 @@ def _conditions(lines: Sequence[Line]) -> str:
     elif line.table.needs_data:
         facts += [f"data {declared.data}", f"protocol {split.name}"]
     if any(key.startswith("budget.") or not key for key in reads(line.table)):
-        facts.append(f"budget {line.config['budget'].get('name', 'unnamed')}")
+        facts.append(f"budget {budget_name(line)}")
     facts.append("no training" if declared.study else f"threshold {declared.threshold}")
     return f"{declared.paper or line.table.name}. Rerun with {', '.join(facts)}."
 
 
 def _by_columns(cells: Sequence[Cell]) -> dict[tuple[Column, ...], dict[Line, list[Cell]]]:
-    """Rows go under one heading, unless one has a column that the widest of the others lacks."""
+    """A row goes under the longest heading that begins with its own columns."""
     rows = defaultdict(list)
     for cell in cells:
         rows[cell.line].append(cell)
@@ -113,8 +110,10 @@ def _rerun(cell: Cell) -> document.Cell:
         return "infinite" if scaled.value > 0 else number(scaled.value)
     if cell.column.is_p_value:
         return p_value(scaled.value)
-    decimals = like.decimals if like else 0 if scaled.value == int(scaled.value) else 3
-    return with_unit(f"{scaled.value:z,.{decimals + (unit in ('%', 'min'))}f}", unit)
+    decimals = 0 if scaled.value == int(scaled.value) else 3
+    if like:
+        decimals = like.decimals + (unit in ("%", "min"))
+    return with_unit(f"{scaled.value:z,.{decimals}f}", unit)
 
 
 def _judged(rerun: Rerun) -> Iterator[Table]:
@@ -144,10 +143,9 @@ def _notes(rerun: Rerun, cells: Sequence[Cell]) -> Iterator[str]:
     if reasons := dict.fromkeys(why for cell in cells for why in [*cell.obstacles, *cell.caveats]):
         yield f"Not comparable: {'; '.join(reasons)}."
     if references := dict.fromkeys(c.line.row.against for c in cells if c.column.is_paired):
-        gaps = ", and a gap is that row's score less this one's" * any(
-            c.column.scope == GAP for c in cells
-        )
-        yield f"Rows are compared with {' or '.join(references)}{gaps}."
+        yield f"Rows are tested against {' or '.join(references)}."
+    if any(cell.column.scope == GAP for cell in cells):
+        yield "A gap is that row's score less the tested row's."
     yield from _remarks(rerun, cells)
     yield from rerun.notes
     yield from table.declared.notes
@@ -184,24 +182,7 @@ def _arithmetic(lines: Sequence[Line]) -> Iterator[Table]:
 
 def _settings(lines: Sequence[Line], shown: set[Setting]) -> Iterator[Block]:
     every = open_settings(lines)
-    rows = [
-        [
-            one.basis,
-            " ".join(
-                filter(
-                    None,
-                    [
-                        one.key,
-                        one.value and f"= {one.value}",
-                        one.key and one.why and f"({one.why})",
-                    ],
-                )
-            )
-            or one.why,
-        ]
-        for one in every
-        if one not in shown
-    ]
+    rows = [[one.basis, one.text] for one in every if one not in shown]
     earlier = ["Settings that an earlier table lists hold here too."] * (len(rows) < len(every))
     shown.update(every)
     if rows:

@@ -21,8 +21,7 @@ class Setting:
     basis: str
     # Empty where the comment stands on a line of its own.
     key: str
-    value: str
-    why: str
+    text: str
 
 
 def open_settings(lines: Sequence[Line]) -> list[Setting]:
@@ -45,10 +44,9 @@ def _commented(path: Path) -> list[Setting]:
     settings = []
     for number, line in enumerate(text.splitlines()):
         if found := COMMENT.fullmatch(line.rstrip()):
-            value = found["code"].partition(":")[2].strip()
-            settings.append(
-                Setting(found["basis"], keys.get(number, ""), value, found["why"] or "")
-            )
+            key, value = keys.get(number, ""), found["code"].partition(":")[2].strip()
+            words = key + f" = {value}" * bool(value) + f" ({found['why']})" * bool(found["why"])
+            settings.append(Setting(found["basis"], key, words if key else found["why"] or ""))
     return settings
 
 

@@ -14,6 +14,7 @@ from benchmark.report.entries import Entry
 from benchmark.scoring import Comparison, Estimate, Score, Significance
 from benchmark.scoring.comparison import mismatch
 from benchmark.scoring.resampling import TAIL, percentile_interval
+from benchmark.scoring.subgroups import PREFIX
 from benchmark.sweep import store
 from benchmark.tables import measures
 from benchmark.tables.measures import Column
@@ -61,7 +62,10 @@ class Trained:
         if scope == measures.SMALL:
             return entry.small
         if scope:
-            return next((s for *level, s in entry.subgroups if "=".join(level) == scope), None)
+            subgroup, _, value = scope.partition("=")
+            every = entry.score.predictions
+            chosen = every.cases.get(PREFIX + subgroup) == value
+            return scoring.score(every.subset(chosen)) if np.any(chosen) else None
         return entry.score
 
     def _pair(self, reference: str, name: str) -> Comparison | None:

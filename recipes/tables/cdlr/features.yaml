@@ -2,6 +2,6 @@ title: Features extracted and kept (Figure 3)
 columns: [features_selected, features_extracted]
 listings: [selection]
 rows:
-  Rad: {set: {model.inputs: rad}, printed: "13 | 1,561"}
+  Rad: {set: {model.inputs: rad}, printed: 13 | 1561}
   DTL: {set: {model.inputs: dtl}, columns: [features_selected], printed: 13}
-  DLR: {set: {model.inputs: dlr}, printed: "31 | 1,561"}
+  DLR: {set: {model.inputs: dlr}, printed: 31 | 1561}
