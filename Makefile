@@ -6,7 +6,7 @@ option = $(if $($(2)),--$(1) $($(2)))
 SWEEP = $(call option,data,DATA) $(call option,budget,BUDGET) $(call option,protocol,PROTOCOL) \
 	$(if $(OUT),--out "$(OUT)")
 
-.PHONY: bench table test lint install
+.PHONY: bench table test test-slurm speed lint install
 
 bench: $(INSTALLED)
 	@$(BIN)/nodulebench bench $(call option,recipes,RECIPES) $(SWEEP)
@@ -16,6 +16,13 @@ table: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n 2
+
+# Starts a throwaway Slurm, and so needs root and the packages that .ci/run installs.
+test-slurm: $(INSTALLED)
+	NODULEBENCH_TEST_SLURM=1 .ci/with-slurm $(BIN)/pytest -q tests/sweep/test_processes.py -k slurm
+
+speed: $(INSTALLED)
+	@$(BIN)/python -m tests.speed $(PARTS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

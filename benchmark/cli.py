@@ -13,7 +13,9 @@ COMMANDS = {
     "datasets": "Show which data sets are present and how to get the rest",
     "download": "Fetch a public data set",
     "audit": "Check a data set for duplicates, leaks and shortcuts",
+    "apply": "Score new cases with a trained run, or with its folds as an ensemble",
     "explain": "Draw a trained run's heat maps",
+    "tune": "Search a recipe's settings on validation AUROC, and write a new recipe",
 }
 LIGHTNING_COMMANDS = {
     "fit": "Train one recipe on one split and write a run folder",

@@ -3,6 +3,7 @@
 import copy
 import difflib
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -31,15 +32,18 @@ def find(wanted: str, folder: Path = SHIPPED) -> Path:
         return SHIPPED.parent / path
     close = difflib.get_close_matches(path.stem, names(folder), n=1)
     raise InputError(
-        f"There is no {folder.name.removesuffix('s')} {wanted!r}. "
+        f"{wanted!r} is neither a file nor one of the shipped {folder.name}. "
         + (f"Did you mean {close[0]}? " if close else "")
-        + f"Give a YAML file or one of: {', '.join(names(folder))}."
+        + f"They are: {', '.join(names(folder))}."
     )
+
+
+_parse = cache(yaml.safe_load)  # a paper's tables read each recipe hundreds of times
 
 
 def read(path: Path) -> Config:
     try:
-        config = yaml.safe_load(path.read_bytes()) or {}
+        config = copy.deepcopy(_parse(path.read_bytes())) or {}
     except yaml.YAMLError as error:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(config, dict) or any(

@@ -74,7 +74,7 @@ class Backbone(nn.Module):
         return features.permute(0, 3, 1, 2) if channels_last else features
 
     def train_top(self, count: int) -> None:
-        """Freeze all but the last `count` of timm's layer groups: stem, stages and head."""
+        """Freeze all but the last `count` of timm's layer groups: the stem, then each stage."""
         groups = group_parameters(self.net, self.net.group_matcher(coarse=True), return_values=True)
         for depth, group in enumerate(sorted(groups, reverse=True)):
             for parameter in groups[group]:

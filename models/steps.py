@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from filelock import FileLock
 from pytorch_lightning import Trainer
+from pytorch_lightning.plugins.environments import LightningEnvironment
 
 from datamodules.module import NoduleData
 from datamodules.storage import cache_folder, content_key
@@ -39,7 +40,9 @@ class Step:
 
     def train(self, module: Resumable, epochs: int) -> None:
         module.seed, module.phase_name = self.seed, self.name
-        fit_resumably(Trainer(**self.trainer_settings), module, self.data, epochs, self.checkpoint)
+        # One process, even where a scheduler's variables describe many.
+        trainer = Trainer(**self.trainer_settings, plugins=[LightningEnvironment()])
+        fit_resumably(trainer, module, self.data, epochs, self.checkpoint)
         self.curve = module.curve
 
 

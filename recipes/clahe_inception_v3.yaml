@@ -26,7 +26,7 @@ model:
       class_weights: before  # stated
       cutmix: 0.5  # chosen: the share of batches
       cutmix_alpha: 1.0  # chosen
-      unfrozen: 9  # chosen: the deeper half of the layer groups trains first
+      unfrozen: 9  # chosen: about the deeper two thirds of the layer groups train first
       unfreeze_every: 2  # chosen: the pace of the stated gradual unfreezing
 data:
   image_size: 224  # stated

@@ -1,7 +1,7 @@
 # EfficientNet-B3 with SE, residual refinement and G-RAN, doi:10.3390/medicina61112036.
 # See docs/papers/se_hybrid.md.
 # chosen: Two pairs of SE (ratio 16) and a 1536-256-1536 bottleneck, which give Table 6's 14.3 M.
-# chosen: G-RAN balances whichever class is smaller, from noise and a real image shrunk four times.
+# chosen: G-RAN balances whichever class is smaller, from noise and a real image's warped layout.
 # chosen: Images are grey, so there is no saturation jitter, and are normalised as the weights expect.
 seed_everything: 42  # stated
 model:
@@ -35,9 +35,9 @@ model:
       epochs: 50  # chosen: the paper trains until convergence
       optimizer: adam  # stated
       learning_rate: 1.0e-5  # stated: in Table 1. The text has 1e-4
-      unfrozen: 2  # chosen: the head convolution and the top stage
+      unfrozen: 1  # chosen: the top stage, with the head convolution
       unfreeze_every: 5  # chosen: the pace of the stated gradual unfreezing
-      unfrozen_at_most: 4  # chosen: the head convolution and three stages
+      unfrozen_at_most: 3  # chosen: the top three stages
       select: val_auroc  # stated
       patience: 10  # stated
       sampling: gan  # stated

@@ -47,7 +47,7 @@ class _Case:
 def explain(folder: Path, out: Path | None = None) -> Explanation:
     """Also adds Grad-CAM's share to the run's measurements, where the report finds it."""
     run = store.Run.open(folder)
-    cli = reopen(folder / store.CHECKPOINT)
+    cli, _ = reopen(folder / store.CHECKPOINT)
     network, data = getattr(cli.model, "network", None), cli.datamodule
     if network is None:
         raise InputError(f"{run.record.recipe} has no network, so it has no heat maps.")

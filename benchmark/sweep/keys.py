@@ -17,6 +17,7 @@ WITHOUT_EFFECT = {
     "data.source",
     "data.workers",
     "model.file",
+    "trainer.precision",  # the key has the one in force instead
     "trainer.enable_progress_bar",
     "trainer.default_root_dir",
 }

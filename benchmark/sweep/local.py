@@ -96,6 +96,7 @@ def _drain(jobs: list[Job], room: list[Slot], progress: SweepProgress, retry: bo
                 free.append(slot)
                 failure = "" if job.done else _cause(job, process.exitcode)
                 if retry and "out of memory" in failure:
+                    progress.running.pop(job.folder)
                     crowded_out.append(job)
                 else:
                     progress.finished(job, failure)

@@ -3,6 +3,8 @@
 from importlib.util import find_spec
 from typing import Literal
 
+from benchmark.recipes import Config
+from datamodules.errors import UnsupportedError
 from datamodules.manifest import Manifest
 
 Need = Literal["regions", "masks", "radiomics"]
@@ -17,3 +19,8 @@ def unmet(needs: list[Need], manifest: Manifest) -> str:
     if "radiomics" in needs and not find_spec("radiomics"):
         return 'needs the radiomics extra: pip install ".[radiomics]" in the project folder'
     return ""
+
+
+def require(config: Config, manifest: Manifest) -> None:
+    if reason := unmet(config["needs"], manifest):
+        raise UnsupportedError(f"{config['recipe']} {reason}.")

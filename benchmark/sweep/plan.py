@@ -12,6 +12,7 @@ from datamodules import sources
 from datamodules.errors import InputError
 from datamodules.manifest import Manifest
 from datamodules.splits import PROTOCOLS, Split, assign, fold_count
+from models import hardware
 
 DEFAULT_SEED = 42
 
@@ -27,6 +28,18 @@ class Request:
 
 
 @dataclass(frozen=True)
+class Cluster:
+    """What each job asks of Slurm."""
+
+    partition: str | None
+    minutes: int
+    gpus: int
+    cpus: int
+    gigabytes: int | None
+    at_once: int
+
+
+@dataclass(frozen=True)
 class Sweep:
     """What all rows share. `protocol` and `settings` beat a row's own overrides."""
 
@@ -35,6 +48,7 @@ class Sweep:
     protocol: str | None = None
     seeds: int = 1
     settings: Mapping[str, Any] = field(default_factory=dict)
+    cluster: Cluster | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,8 @@ class Job:
     label: str
     config: Config
     folder: Path
+    # None runs it on this machine.
+    cluster: Cluster | None = None
 
     @property
     def done(self) -> bool:
@@ -67,6 +83,10 @@ def configure(request: Request, sweep: Sweep) -> Config:
     if sweep.protocol:
         config = recipes.override(config, {"data.split": asdict(PROTOCOLS[sweep.protocol])})
     config = recipes.override(config, sweep.settings)
+    if sweep.cluster and not recipes.get(config, "trainer.precision"):
+        # The key needs it now, and this machine may have other hardware than the nodes.
+        precision = "bf16-mixed" if sweep.cluster.gpus else hardware.best_precision("cpu")
+        config = recipes.override(config, {"trainer.precision": precision})
     if not isinstance(config["seed_everything"], int):
         raise InputError("seed_everything must be a whole number.")
     source = sources.absolute(request.data)
@@ -91,7 +111,8 @@ def plan(requests: Sequence[Request], sweep: Sweep) -> list[PlannedRow]:
         if (which := f"{id(manifest)} {split}") not in split_keys:
             split_keys[which] = keys.split_key(manifest, assign(manifest, split))
         label = f"{manifest.name} {name} fold {split.fold} seed {config['seed_everything']}"
-        return Job(label, config, keys.run_folder(sweep.out, config, manifest, split_keys[which]))
+        folder = keys.run_folder(sweep.out, config, manifest, split_keys[which])
+        return Job(label, config, folder, sweep.cluster)
 
     rows = []
     for request, config, manifest in zip(requests, configs, manifests, strict=True):

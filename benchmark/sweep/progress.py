@@ -48,7 +48,7 @@ class SweepProgress:
         self.bar.stop()
 
     def started(self, job: Job) -> None:
-        self.running[job.folder] = time.monotonic()
+        self.running.setdefault(job.folder, time.monotonic())
 
     def refresh(self) -> None:
         if self.running:

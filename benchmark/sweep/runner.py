@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark.sweep import local, store
+from benchmark.sweep import local, slurm, store
 from benchmark.sweep.plan import PlannedRow, distinct_jobs
 from benchmark.sweep.progress import SweepProgress
 from datamodules.audit import audit
 from datamodules.errors import InputError
+from datamodules.manifest import Manifest
 from datamodules.storage import write_text
 
 
@@ -30,15 +31,22 @@ def run(rows: Sequence[PlannedRow], out: Path) -> list[store.Row]:
         reasons = (f"{row.name} on {row.manifest.name} {row.skipped}" for row in rows)
         raise InputError("Nothing can run: " + "; ".join(reasons))
     for manifest in {row.manifest.name: row.manifest for row in rows}.values():
-        findings = json.dumps({"findings": audit(manifest).findings}, indent=2)
-        write_text(out / "runs" / manifest.name / store.AUDIT, findings)
+        _audit(manifest, out)
 
     jobs = distinct_jobs(rows)
     pending = [job for job in jobs if not job.done]
     print(f"{len(jobs)} jobs, {len(pending)} to run.", file=sys.stderr)
     with SweepProgress(pending) as progress:
-        local.launch(pending, progress)
+        launcher = slurm if any(job.cluster for job in pending) else local
+        launcher.launch(pending, progress)
     return [_gather(row, progress.failures) for row in rows]
+
+
+def _audit(manifest: Manifest, out: Path) -> None:
+    findings = audit(manifest).findings
+    write_text(out / "runs" / manifest.name / store.AUDIT, json.dumps({"findings": findings}))
+    if findings:
+        print(f"Audit of {manifest.name}:", *findings, sep="\n- ", flush=True)
 
 
 def _checked(rows: Sequence[PlannedRow]) -> list[PlannedRow]:

@@ -8,10 +8,10 @@ from pathlib import Path
 from benchmark import recipes
 from benchmark.recipes import Config
 from benchmark.sweep import store
-from benchmark.training.fit import check, fit
+from benchmark.training.fit import check, fit, fit_steps
 from benchmark.training.outputs import predictions, write_csv
 from benchmark.training.parser import RecipeCLI
-from benchmark.training.trained import reopen
+from benchmark.training.trained import reopen, warn
 from datamodules.errors import InputError
 from models.epochs import DivergedError
 
@@ -26,7 +26,9 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--config", "-c", action="append", default=[])
     parser.add_argument("--ckpt_path", type=Path)
     parser.add_argument("--out", type=Path, default=Path("results"))
+    # These two are how a sweep calls a job.
     parser.add_argument("--run_folder", type=Path)
+    parser.add_argument("--steps_only", action="store_true")
     command, *rest = arguments
     args, options = parser.parse_known_args(rest)
     configs = [_read(config) for config in args.config]
@@ -41,7 +43,11 @@ def main(arguments: list[str]) -> int:
             raise InputError("fit takes no --ckpt_path: the same command resumes by itself.")
         cli = RecipeCLI(configs, options, f"lightning {command}", OWN_OPTIONS)
         try:
-            fit(cli, args.out, args.run_folder)
+            check(cli)
+            if args.steps_only:
+                fit_steps(cli)
+            else:
+                fit(cli, args.out, args.run_folder)
         except DivergedError as error:
             print(f"Error: {error}", file=sys.stderr)
             return 1
@@ -49,7 +55,10 @@ def main(arguments: list[str]) -> int:
 
     if not args.ckpt_path:
         raise InputError(f"{command} needs --ckpt_path: the {store.CHECKPOINT} in a run's folder.")
-    cli = reopen(args.ckpt_path, configs, options, new_data_is_all_test=command == "predict")
+    cli, warnings = reopen(
+        args.ckpt_path, configs, options, new_data_is_all_test=command == "predict"
+    )
+    warn(warnings)
     if command == "predict":
         _predict(cli, args.out)
     else:

@@ -10,7 +10,6 @@ from filelock import FileLock
 from benchmark.sweep import keys, needs, store
 from benchmark.training.outputs import write_config, write_run
 from benchmark.training.parser import RecipeCLI
-from datamodules.errors import UnsupportedError
 from datamodules.splits import assign
 from models.epochs import fit_resumably
 from models.steps import Steps
@@ -22,14 +21,11 @@ M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 def check(cli: RecipeCLI) -> None:
     """Everything that bad input can break, without training."""
     cli.datamodule.setup()
-    manifest = cli.datamodule.manifest
-    if reason := needs.unmet(cli.recipe["needs"], manifest):
-        raise UnsupportedError(f"{cli.recipe['recipe']} {reason}.")
+    needs.require(cli.recipe, cli.datamodule.manifest)
     cli.model.check(cli.datamodule)
 
 
 def fit(cli: RecipeCLI, out: Path, folder: Path | None) -> None:
-    check(cli)
     data, leader = cli.datamodule, cli.trainer.is_global_zero
     if folder is None:
         split = keys.split_key(data.manifest, assign(data.manifest, data.split))
@@ -42,7 +38,8 @@ def fit(cli: RecipeCLI, out: Path, folder: Path | None) -> None:
         if leader:
             _announce(cli, folder)
             write_config(cli, folder)
-        _train(cli, folder)
+        write_run(cli, train(cli, folder / UNFINISHED), folder)
+        (folder / UNFINISHED).unlink(missing_ok=True)
     if leader:
         print(f"The run is in {folder}")
 
@@ -57,16 +54,20 @@ def _announce(cli: RecipeCLI, folder: Path) -> None:
     )
 
 
-def _train(cli: RecipeCLI, folder: Path) -> None:
-    model, data = cli.model, cli.datamodule
+def fit_steps(cli: RecipeCLI) -> Steps:
     _keep_freed_memory()
-    model.seed = cli.recipe["seed_everything"]
-    steps = Steps(data, model.seed, keys.model_source_key(cli.recipe), cli.step_trainer_settings())
-    model.fit_steps(steps)
-    if epochs := model.epochs(data.budget):
-        fit_resumably(cli.trainer, model, data, epochs, folder / UNFINISHED)
-    write_run(cli, steps, folder)
-    (folder / UNFINISHED).unlink(missing_ok=True)
+    cli.model.seed = seed = cli.recipe["seed_everything"]
+    source = keys.model_source_key(cli.recipe)
+    steps = Steps(cli.datamodule, seed, source, cli.step_trainer_settings())
+    cli.model.fit_steps(steps)
+    return steps
+
+
+def train(cli: RecipeCLI, unfinished: Path) -> Steps:
+    steps = fit_steps(cli)
+    if epochs := cli.model.epochs(cli.datamodule.budget):
+        fit_resumably(cli.trainer, cli.model, cli.datamodule, epochs, unfinished)
+    return steps
 
 
 def _keep_freed_memory() -> None:

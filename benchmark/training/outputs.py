@@ -10,6 +10,7 @@ import yaml
 from benchmark.sweep import store
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.provenance import record
+from benchmark.training.trained import what_it_saw
 from datamodules.module import NoduleData
 from datamodules.splits import describe
 from datamodules.storage import atomic, write_text
@@ -31,9 +32,8 @@ def write_config(cli: RecipeCLI, folder: Path) -> None:
 def write_run(cli: RecipeCLI, steps: Steps, folder: Path) -> None:
     model, data = cli.model, cli.datamodule
     scored = predictions(cli, ["train"] * cli.recipe["predict_train"] + ["val", "test"])
-    trained_on = [data.manifest.samples[position].content for position in data.parts.train]
     save_checkpoint(
-        cli.trainer, folder / store.CHECKPOINT, config=cli.recipe, trained_on=trained_on
+        cli.trainer, folder / store.CHECKPOINT, config=cli.recipe, saw=what_it_saw(data)
     )
     if not cli.trainer.is_global_zero:
         return

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 
+import cv2
 import numpy as np
 import torch
 
@@ -12,7 +13,20 @@ from models.se_hybrid.settings import Gan
 from models.steps import Fitted, Step, Steps
 
 SHEET_IMAGES = 8
-MIRROR = [{"transform": "HorizontalFlip", "p": 0.5}]
+FID_IMAGES = 256
+# Each generated image starts from a source that is mirrored, stretched and moved at random.
+NEW_LAYOUT = [
+    {"transform": "HorizontalFlip", "p": 0.5},
+    {
+        "transform": "Affine",
+        "scale": (0.85, 1.15),
+        "keep_ratio": False,
+        "shear": {"x": (-12, 12), "y": (-6, 6)},
+        "translate_percent": (-0.06, 0.06),
+        "border_mode": cv2.BORDER_REFLECT_101,
+        "p": 1.0,
+    },
+]
 
 
 def synthesise(steps: Steps, settings: Gan) -> Fitted:
@@ -29,24 +43,28 @@ def synthesise(steps: Steps, settings: Gan) -> Fitted:
         labels = data.labels[data.parts.train]
         scarce = data.parts.train[labels == smaller_class(labels)]
         data.parts = replace(data.parts, train=scarce)
-        data.batch_size, data.augmentation = settings.batch_size, Augmentation(MIRROR)
+        data.batch_size, data.augmentation = settings.batch_size, Augmentation(NEW_LAYOUT)
         data.feed = replace(data.feed, seed=step.seed)
-        order = np.random.default_rng(step.seed).permutation(scarce)
-        real = torch.tensor(data.prepared.images[order])[:, None]
+        random = np.random.default_rng(step.seed)
+        real = np.array(data.prepared.images[random.permutation(scarce)])
 
-        gan = GRan(settings, real)
+        def rearranged(images: np.ndarray) -> torch.Tensor:
+            moved = [data.augmentation(x, x, int(random.integers(2**32)))[0] for x in images]
+            return torch.tensor(np.array(moved))[:, None]
+
+        judged = real[:FID_IMAGES]
+        gan = GRan(settings, torch.tensor(judged)[:, None], rearranged(judged))
         gan.judge.load_pretrained()
         step.train(gan, settings.epochs)
 
         torch.manual_seed(step.seed)
         missing = len(labels) - 2 * len(scarce)
-        images = gan.generate(real[torch.arange(max(missing, 1)) % len(real)])[:missing]
-        sources = real[:SHEET_IMAGES].clone()
+        shown = real[:SHEET_IMAGES]
         return {
-            "images": images[:, 0],
+            "images": gan.generate(rearranged(real[np.arange(missing) % len(real)]))[:, 0],
             "fid": gan.curve[-1].get("fid"),
-            "sources": sources[:, 0],
-            "samples": [gan.generate(sources)[:, 0] for _ in range(2)],
+            "sources": torch.tensor(shown),
+            "samples": [gan.generate(rearranged(shown))[:, 0] for _ in range(2)],
         }
 
     return steps.fit("G-RAN", asdict(settings), compute)

@@ -13,7 +13,6 @@ from models.epochs import Resumable
 from models.se_hybrid.settings import Gan
 
 STATISTICS_WEIGHT = 4
-FID_IMAGES = 256
 FID_EVERY = 10
 LAYOUT_STRIDE = 4
 PADDED_TO = 8
@@ -44,7 +43,7 @@ class Generator(nn.Module):
 
 
 def _perceptual_distance(made: Tensor, wanted: Tensor) -> Tensor:
-    """Features place by place, which alone would reward blur, and their statistics, which do not."""
+    """Features place by place, which alone reward blur, and their statistics, which do not."""
     statistics = (torch.stack(torch.std_mean(x.float(), dim=(2, 3))) for x in (made, wanted))
     return functional.l1_loss(made, wanted) + STATISTICS_WEIGHT * functional.l1_loss(*statistics)
 
@@ -59,11 +58,11 @@ def frechet_distance(one: Tensor, other: Tensor) -> float:
 
 
 class GRan(Resumable):
-    def __init__(self, settings: Gan, real: Tensor) -> None:
-        """`real` holds the uint8 images that FID compares with."""
+    def __init__(self, settings: Gan, real: Tensor, sources: Tensor) -> None:
+        """FID compares the uint8 images `real` with those generated from `sources`."""
         super().__init__()
         self.automatic_optimization = False
-        self.settings, self.real = settings, real[:FID_IMAGES]
+        self.settings, self.real, self.sources = settings, real, sources
         self.generator = Generator(settings.width)
         self.discriminator = PatchDiscriminator(2, settings.width, 1, num_layers_d=2)
         self.judge = Backbone(settings.feature_network, settings.pretrained)
@@ -136,7 +135,7 @@ class GRan(Resumable):
             parts = (to_unit_range(part.to(self.device)) for part in self._split(images))
             return torch.cat([self.judge.pool(self.judge(part)) for part in parts]).cpu()
 
-        return frechet_distance(features(self.generate(self.real)), features(self.real))
+        return frechet_distance(features(self.generate(self.sources)), features(self.real))
 
     def _split(self, images: Tensor) -> tuple[Tensor, ...]:
         return images.split(self.settings.batch_size)

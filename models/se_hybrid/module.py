@@ -95,7 +95,7 @@ class SeHybrid(_GanFed):
     def draw(self, data: NoduleData, folder: Path) -> None:
         if self.generated:
             first, second = self.generated["samples"]
-            rows = {"real": self.generated["sources"], "sample": first, "other noise": second}
+            rows = {"real": self.generated["sources"], "sample": first, "another": second}
             sheet = {label: list(images.numpy()) for label, images in rows.items()}
             save_sheet(sheet, folder / "pictures" / "gan_samples.png")
 

@@ -2,8 +2,8 @@
 budget:
   name: quick
   image_size: 96
-  epochs: 3
-  train_samples: 384
+  epochs: 4
+  train_samples: 512
   search_trials: 32
   gan_epochs: 4
   radiomics_filters: [original]

@@ -11,6 +11,8 @@ from PIL import Image
 from benchmark import recipes
 from benchmark.cli import main
 from benchmark.sweep import local, store
+from datamodules import sources
+from datamodules.audit import audit
 from tests import tiny as runs
 from tests.fakes.table import write_table
 
@@ -36,6 +38,13 @@ def test_all_recipes_meet_the_same_test_cases_and_a_second_sweep_trains_nothing(
     assert bench(cases, tmp_path) == 0
     assert launched == []
     assert pd.read_csv(tmp_path / "results.csv").equals(results)
+
+
+def test_the_audits_findings_are_printed_with_the_table(cases, tmp_path, capsys):
+    assert bench(cases, tmp_path, "--recipes", "lesion_size") == 0
+    findings = audit(sources.load(str(cases))).findings
+    assert findings
+    assert "\n- ".join(["Audit of cases:", *findings]) in capsys.readouterr().out
 
 
 def test_folds_and_seeds_test_each_case_once_a_seed(cases, tmp_path):
