@@ -77,7 +77,7 @@ def parts(cell: Cell) -> tuple[str, str]:
     """A cell's text and its interval, if it has one. Percentages get two decimals."""
     if isinstance(cell, str):
         return one_line(cell), ""
-    digits = 2 if abs(cell.value) >= 10 else 3
+    digits = 2 if any(abs(figure) >= 10 for figure in (cell.value, cell.low, cell.high)) else 3
     if math.isnan(cell.low):
         return number(cell.value, digits), ""
     low, high = number(cell.low, digits), number(cell.high, digits)

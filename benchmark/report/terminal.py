@@ -23,39 +23,44 @@ def stacked(cell: Cell) -> Text:
     return Text.assemble(text, "\n", (re.sub(r"\b0\.", ".", interval), "dim"))
 
 
-def width(heading: str, cells: Sequence[Text], limit: int) -> int:
-    lines = [line for cell in cells for line in cell.plain.splitlines()]
-    return min(limit, max(map(cell_len, [" ", *heading.split(), *lines])))
+def fit(
+    headings: Sequence[str], cells: list[list[Text]], room: int, narrowest: int
+) -> list[int] | None:
+    """The columns' widths. The widest give way, but to no less than `narrowest`."""
+    natural = []
+    for index, heading in enumerate(headings):
+        lines = [line for row in cells for line in row[index].plain.splitlines()]
+        natural.append(max(map(cell_len, [" ", *heading.split(), *lines])))
+    for limit in range(max(room, narrowest), narrowest - 1, -1):
+        if sum(widths := [min(size, limit) for size in natural]) <= room:
+            return widths
+    return None
 
 
 def grid(table: Table, columns: Sequence[int], room: int, gap: int = GAP) -> Grid | None:
-    """These columns in the roomiest layout that fits, if one does."""
-    numeric, is_first = table.numeric, list(columns) == list(range(len(columns)))
+    """These columns with intervals beside their values, or else below them, if either fits."""
+    is_first = list(columns) == list(range(len(columns)))
     rows = [[row[index] for index in columns] for row in table.filled_rows]
+    rows = [row for row in rows if is_first or any(row[table.labels :])]
     headings = [one_line(table.header[index]) for index in columns]
-    flat = [[Text(inline(cell)) for cell in row] for row in rows]
-    tall = [[stacked(cell) for cell in row] for row in rows]
-    for cells, limit in ((flat, room), (tall, room), (tall, 2 * WRAP), (tall, WRAP)):
-        widths = [width(name, [row[i] for row in cells], limit) for i, name in enumerate(headings)]
-        if sum(widths) + gap * (len(widths) - 1) <= room:
-            # The box itself puts one space between columns.
-            drawn = Grid(
-                box=box.SIMPLE_HEAD, show_edge=False, padding=(0, gap - 1, 0, 0), pad_edge=False
-            )
-            # A window too narrow for even one figure wraps the lines, and still cuts nothing.
-            drawn.width = sum(widths) + gap * (len(widths) - 1)
-            for index, name, size in zip(columns, headings, widths, strict=True):
-                drawn.add_column(
-                    Text(name),
-                    justify="right" if numeric[index] else "left",
-                    width=size,
-                    overflow="fold",
-                )
-            for row in cells:
-                if is_first or any(row[table.labels :]):
-                    drawn.add_row(*row)
-            return drawn
-    return None
+    gaps = gap * (len(columns) - 1)
+    cells = [[Text(inline(cell)) for cell in row] for row in rows]
+    if not (widths := fit(headings, cells, room - gaps, narrowest=room)):
+        cells = [[stacked(cell) for cell in row] for row in rows]
+        if not (widths := fit(headings, cells, room - gaps, narrowest=WRAP)):
+            return None
+    # The box itself puts one space between columns.
+    drawn = Grid(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, gap - 1, 0, 0), pad_edge=False)
+    # In a window too narrow for even one figure the lines wrap, and still nothing is cut.
+    drawn.width = sum(widths) + gaps
+    for index, name, size in zip(columns, headings, widths, strict=True):
+        numeric = table.numeric[index]
+        drawn.add_column(
+            Text(name), justify="right" if numeric else "left", width=size, overflow="fold"
+        )
+    for line in cells:
+        drawn.add_row(*line)
+    return drawn
 
 
 def bands(table: Table, room: int) -> Iterator[Grid]:

@@ -206,6 +206,11 @@ def test_names_stay_text_in_every_format(tmp_path, capsys):
     assert (line["dataset"], line["recipe"], line["level"]) == ("'-2+3", f"'{name}", "'@SUM(A1)")
 
 
+def test_a_percentage_of_zero_has_the_decimals_of_its_interval(capsys):
+    show([Section("Title", [Table("Shares", ["Row", "Recall"], [["net", Estimate(0, 0, 70.76)]])])])
+    assert "0.00 (0.00-70.76)" in printed(capsys)
+
+
 @pytest.mark.parametrize("columns", [50, 80, 200])
 def test_no_number_is_cut_at_any_width(capsys, monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
