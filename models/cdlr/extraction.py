@@ -71,10 +71,10 @@ def _file(folder: Path, sample: Sample) -> Path:
 def _extract(sample: Sample, settings: Radiomics, outline: Outline, folder: Path) -> np.ndarray:
     try:
         case = read_case(sample)
-        assert case.mask is not None
         if outline == "second":
             case = replace(case, mask=case.second_mask)
         elif outline == "perturbed":
+            assert case.mask is not None
             case = replace(case, mask=agreement.perturb(case.mask))
         row = np.array(list(radiomic.extract(case, settings).values()))
     except InputError as error:

@@ -103,7 +103,8 @@ def _features(case: Case, mask: np.ndarray, settings: Radiomics) -> Iterator[tup
     pixels = case.pixels.astype(np.float32)
     if as_volume:
         pixels, mask = pixels[None], mask[None]
-    image, region, lesion = map(to_image, (pixels, mask.view(np.uint8), mask[frame].view(np.uint8)))
+    image, region = to_image(pixels), to_image(mask.astype(np.uint8))
+    lesion = to_image(mask[frame].astype(np.uint8))
 
     def measure(source: str, family: str, values: np.ndarray) -> dict[str, float]:
         bins = _binning(values[mask[frame]], settings.bins)

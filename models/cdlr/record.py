@@ -64,8 +64,9 @@ class Record:
             terms = self.training.terms
             if names := sorted({terms[i]["variable"] for i, effect in effects if effect.separated}):
                 notes.append(
-                    f"Values of {', '.join(names)} separate the classes, so these odds ratios are "
-                    "shrunk by a weak prior. Check that no column gives the label away."
+                    f"Some values of {', '.join(names)} separate the classes, so the odds ratios "
+                    "are shrunk by a weak prior. A rare category does that, and so does a column "
+                    "that gives the label away."
                 )
             if not screened.significant:
                 notes.append("No clinical variable was significant, so the best one was kept.")
