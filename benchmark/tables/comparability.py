@@ -41,9 +41,7 @@ def _of_data(line: Line) -> Iterator[str]:
         return
     manifest = line.planned.manifest
     if manifest.source != declared.data:
-        yield f"other data ({manifest.name}" + (
-            ")" if declared.private else f", not {declared.data})"
-        )
+        yield f"other data ({manifest.name}, not {declared.data})"
     else:
         options = recipes.get(line.papers_config, "data.options", {})
         papers = sources.dataset(declared.data).options(**options).model_dump(mode="json")

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Self
 
 NOT_AVAILABLE = "n/a"
-UNITS = {"": 1, "s": 1, "min": 60, "%": Decimal("0.01"), "M": 10**6}
+UNITS: dict[str, int | Decimal] = {"": 1, "s": 1, "min": 60, "%": Decimal("0.01"), "M": 10**6}
 FORM = re.compile(
     r"(?P<bound>[<>]?)(?P<digits>[-+]?(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?) ?(?P<unit>%|M|min|s|)"
     r"( \(.*\))?"

@@ -105,7 +105,8 @@ def _studied(lines: Sequence[Line], out: Path) -> Rerun:
 
 
 def _scored(lines: Sequence[Line], entries: Mapping[Line, Entry]) -> Rerun:
-    cells, notes = [], []
+    cells: list[Cell] = []
+    notes: list[str] = []
     for is_regrouped in dict.fromkeys(line.is_regrouped for line in lines):
         trained = Trained([line for line in lines if line.is_regrouped == is_regrouped], entries)
         for line in trained.lines:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
 
 from benchmark.report import Section, Table, document
@@ -13,7 +13,7 @@ from benchmark.tables import arithmetic, verdicts
 from benchmark.tables.comparability import budget_name, obstacles
 from benchmark.tables.measures import GAP, Column
 from benchmark.tables.planning import Line
-from benchmark.tables.printed import UNITS, with_unit
+from benchmark.tables.printed import UNITS, Printed, with_unit
 from benchmark.tables.rerun import Rerun
 from benchmark.tables.settings import Setting, open_settings
 from benchmark.tables.studies import reads
@@ -34,10 +34,10 @@ def preview(lines: Sequence[Line]) -> Section:
     printed = [
         Table(
             "As printed",
-            ["Row", *(column.title for column in columns)],
+            ["Row", *_heading(rows)],
             [[line.row.name, *map(_printed, own)] for line, own in rows.items()],
         )
-        for columns, rows in _by_columns(cells).items()
+        for rows in _by_columns(cells)
     ]
     return Section(table.heading, [_conditions(lines), *warning, *printed, *_arithmetic(lines)])
 
@@ -76,10 +76,10 @@ def _conditions(lines: Sequence[Line]) -> str:
     if any(key.startswith("budget.") or not key for key in reads(line.table)):
         facts.append(f"budget {budget_name(line)}")
     facts.append("no training" if declared.study else f"threshold {declared.threshold}")
-    return f"{declared.paper or line.table.name}. Rerun with {', '.join(facts)}."
+    return f"{declared.paper}. " * bool(declared.paper) + f"Rerun with {', '.join(facts)}."
 
 
-def _by_columns(cells: Sequence[Cell]) -> dict[tuple[Column, ...], dict[Line, list[Cell]]]:
+def _by_columns(cells: Sequence[Cell]) -> list[dict[Line, list[Cell]]]:
     """A row goes under the longest heading that begins with its own columns."""
     rows = defaultdict(list)
     for cell in cells:
@@ -89,19 +89,32 @@ def _by_columns(cells: Sequence[Cell]) -> dict[tuple[Column, ...], dict[Line, li
     for line, columns in headings.items():
         longer = (other for other in headings.values() if other[: len(columns)] == columns)
         groups[max(longer, key=len)][line] = rows[line]
-    return groups
+    return list(groups.values())
 
 
 def _printed(cell: Cell) -> str:
     return cell.printed.text if cell.printed else NOT_AVAILABLE
 
 
+def _example(cell: Cell) -> Printed | None:
+    """A printed value of this column, whose unit and digits the rerun takes."""
+    rows = [cell.line.row, *cell.line.table.rows]
+    return next(filter(None, (row.printed.get(cell.column) for row in rows)), None)
+
+
+def _title(cell: Cell) -> str:
+    like = _example(cell)
+    return cell.column.title + " (%)" * bool(like and like.unit == "%")
+
+
+def _heading(rows: Mapping[Line, Sequence[Cell]]) -> list[str]:
+    return [_title(cell) for cell in max(rows.values(), key=len)]
+
+
 def _rerun(cell: Cell) -> document.Cell:
-    """In the unit that the paper has in this column."""
     if not cell.rerun:
         return NOT_AVAILABLE
-    rows = [cell.line.row, *cell.line.table.rows]
-    like = next(filter(None, (row.printed.get(cell.column) for row in rows)), None)
+    like = _example(cell)
     unit = like.unit if like else ""
     scaled = Estimate(*(value / float(UNITS[unit]) for value in astuple(cell.rerun)))
     if not math.isnan(scaled.low):
@@ -119,12 +132,12 @@ def _rerun(cell: Cell) -> document.Cell:
 def _judged(rerun: Rerun) -> Iterator[Table]:
     cells = [cell for cell in rerun.cells if cell.line.is_judged]
     groups = _by_columns(cells)
-    for count, (columns, rows) in enumerate(groups.items(), 1):
+    for count, rows in enumerate(groups, 1):
         title = "Printed and rerun" + " (continued)" * (count > 1)
         notes = list(_notes(rerun, cells)) if count == len(groups) else []
         if len(rows) == 1:
             ((line, own),) = rows.items()
-            lines = [[c.column.title, _printed(c), _rerun(c), c.verdict] for c in own]
+            lines = [[_title(c), _printed(c), _rerun(c), c.verdict] for c in own]
             yield Table(
                 f"{title}: {line.row.name}", ["", "Printed", "Rerun", "Verdict"], lines, notes
             )
@@ -134,7 +147,7 @@ def _judged(rerun: Rerun) -> Iterator[Table]:
             lines.append([line.row.name, "printed", *map(_printed, own)])
             lines.append(["", "rerun", *map(_rerun, own)])
             lines.append(["", "verdict", *(cell.verdict for cell in own)])
-        yield Table(title, ["Row", "", *(c.title for c in columns)], lines, notes, labels=2)
+        yield Table(title, ["Row", "", *_heading(rows)], lines, notes, labels=2)
 
 
 def _notes(rerun: Rerun, cells: Sequence[Cell]) -> Iterator[str]:
@@ -192,10 +205,9 @@ def _settings(lines: Sequence[Line], shown: set[Setting]) -> Iterator[Block]:
 
 
 def _plain(rerun: Rerun, title: str, cells: Sequence[Cell], *notes: str) -> Iterator[Table]:
-    for columns, rows in _by_columns(cells).items():
+    for rows in _by_columns(cells):
         lines = [[line.row.name, *map(_rerun, own)] for line, own in rows.items()]
-        header = ["Row", *(column.title for column in columns)]
-        yield Table(title, header, lines, [*notes, *_remarks(rerun, cells)])
+        yield Table(title, ["Row", *_heading(rows)], lines, [*notes, *_remarks(rerun, cells)])
 
 
 def _regrouped(rerun: Rerun) -> Iterator[Block]:

@@ -50,7 +50,7 @@ def _commented(path: Path) -> list[Setting]:
     return settings
 
 
-def _keys(node: yaml.Node, prefix: str) -> Iterator[tuple[int, str]]:
+def _keys(node: yaml.Node | None, prefix: str) -> Iterator[tuple[int, str]]:
     """Each key's line, and its name as `--set` would have it."""
     for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
         yield key.start_mark.line, prefix + key.value
