@@ -70,7 +70,8 @@ class Board:
         budgets = dict.fromkeys(entry.budget for entry in self.entries if entry.budget != UNKNOWN)
         if not budgets:
             return self.label
-        return f"{self.label}: protocol {self.protocol}, budget {' and '.join(budgets)}"
+        label = replace(self, qualifier=self.qualifier.removeprefix(self.protocol)).label
+        return f"{label}: protocol {self.protocol}, budget {' and '.join(budgets)}"
 
     @cached_property
     def ranked(self) -> list[Entry]:

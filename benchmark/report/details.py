@@ -13,7 +13,7 @@ from benchmark.report.document import Block, Cell, Section, Table, number, p_val
 from benchmark.report.entries import Entry
 from benchmark.report.figures import Gallery
 from benchmark.report.summary import HEADLINE, extent, metric_columns, tabulate
-from benchmark.scoring import METRICS
+from benchmark.scoring import METRICS, Estimate
 from benchmark.scoring.froc import FROC_METRICS
 from benchmark.scoring.subgroups import FEWEST_PATIENTS
 from benchmark.sweep import store
@@ -25,6 +25,7 @@ TESTS = {
     ("mcnemar", "accuracy"): "McNemar",
 }
 COSTS = ("gflops", "latency_ms")
+INITIALS = {"auroc", "svm", "c", "icc", "lasso", "shap"}
 MEASUREMENTS = {
     "gflops": "GFLOPs",
     "latency_ms": "Latency (ms)",
@@ -160,7 +161,8 @@ def subgroups(board: Board) -> Iterator[Table]:
 
 
 def title(name: str) -> str:
-    return MEASUREMENTS.get(name) or name[:1].upper() + name[1:].replace("_", " ")
+    text = " ".join(word.upper() if word in INITIALS else word for word in name.split("_"))
+    return MEASUREMENTS.get(name) or text[:1].upper() + text[1:]
 
 
 def measured(value: Any) -> str:
@@ -171,8 +173,9 @@ def measured(value: Any) -> str:
 
 def costs(board: Board) -> Iterator[Table]:
     if entries := [entry for entry in board.scored if any(map(entry.mean, COSTS))]:
-        rows = [[entry.name, *(measured(entry.mean(name)) for name in COSTS)] for entry in entries]
-        yield Table("Cost of scoring an image", ["Recipe", *map(title, COSTS)], rows)
+        names = [name for name in COSTS if any(entry.mean(name) for entry in entries)]
+        rows = [[entry.name, *(measured(entry.mean(name)) for name in names)] for entry in entries]
+        yield Table("Cost of scoring an image", ["Recipe", *map(title, names)], rows)
 
 
 def measurements(board: Board) -> Iterator[Table]:
@@ -193,14 +196,27 @@ def measurements(board: Board) -> Iterator[Table]:
         yield Table("Measurements", ["Recipe", "Measurement", "Value"], rows, notes, labels=2)
 
 
+def measured_cells(row: dict[str, Any]) -> dict[str, Cell]:
+    """Columns that end in ci_low and ci_high become the interval of the column before them."""
+    cells: dict[str, Cell] = {}
+    for name, value in row.items():
+        if name.endswith("ci_low") and value is not None:
+            before = list(cells)[-1]
+            cells[before] = Estimate(row[before], value, row[name.removesuffix("low") + "high"])
+        elif not name.endswith(("ci_low", "ci_high")):
+            cells[name] = measured(value)
+    return cells
+
+
 def measured_tables(entry: Entry) -> Iterator[Table]:
-    for name, rows in (entry.measurements or [{}])[0].items():
-        if rows and isinstance(rows, list):
+    for name, records in (entry.measurements or [{}])[0].items():
+        if records and isinstance(records, list):
+            rows = list(map(measured_cells, records))
             columns = list(dict.fromkeys(column for row in rows for column in row))
             yield Table(
                 f"{title(name)} of {entry.first_run}",
                 [title(column) for column in columns],
-                [[measured(row.get(column)) for column in columns] for row in rows],
+                [[row.get(column, "") for column in columns] for row in rows],
             )
 
 

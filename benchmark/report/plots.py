@@ -109,16 +109,22 @@ def history(entry: Entry) -> dict[str, list[float]]:
     return {"phases": phases.tolist()} | {name: epochs[name].tolist() for name in columns}
 
 
+def size(entry: Entry) -> float | None:
+    """A control's two or three parameters would squeeze the networks into a corner."""
+    return entry.parameters if (entry.parameters or 0) > 1000 else None
+
+
 def training(board: Board) -> Iterator[Plot]:
     if rows := [series(board, e, **epochs) for e in board.scored if (epochs := history(e))]:
         yield Plot(
             "training",
             "Training curves of each row's first run. Phases follow one another, with a break "
-            "between them. Recipes weight their losses differently, so compare shapes, not levels.",
+            "between them. Rows that share a phase overlap. Recipes weight their losses "
+            "differently, so compare shapes, not levels.",
             {"rows": rows},
         )
     rows = [
-        series(board, e, auroc=astuple(e.auroc), seconds=e.seconds, parameters=e.parameters)
+        series(board, e, auroc=astuple(e.auroc), seconds=e.seconds, parameters=size(e))
         for e in board.scored
         if e.runs and not np.isnan(e.auroc.value)
     ]
@@ -126,6 +132,6 @@ def training(board: Board) -> Iterator[Plot]:
         yield Plot(
             "cost",
             "Test AUROC, with its 95% interval, against (a) the training time of one run, its "
-            "earlier steps included, and (b) the number of parameters, where a model has any.",
+            "earlier steps included, and (b) the parameters of each network.",
             {"rows": rows},
         )

@@ -12,7 +12,9 @@ from tests.report.made_up import write_row
 
 def test_figures_are_embedded_saved_and_drawn_only_when_they_change(tmp_path, monkeypatch):
     rows = [
-        write_row(tmp_path, name, dataset="../toy", measurements={"parameters": 10**power})
+        write_row(
+            tmp_path, name, dataset="../toy", measurements={"parameters": 10 ** (4 + 3 * power)}
+        )
         for power, name in enumerate(["_net $\\oops{$", "other"])
     ]
     run = rows[0].runs[0].folder

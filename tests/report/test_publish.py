@@ -154,7 +154,8 @@ def test_subgroups_are_scored_and_identify_nobody(tmp_path):
 
 
 def test_the_report_shows_measurements_the_audit_and_its_sections_in_order(tmp_path):
-    measured = {"clahe_clip": 0.1234, "fid": 18.61, "odds_ratios": [{"name": "Age", "ratio": 1.07}]}
+    age = {"name": "Age", "ratio": 1.07, "ci_low": 1.04, "ci_high": 1.11}
+    measured = {"clahe_clip": 0.1234, "fid": 18.61, "odds_ratios": [age]}
     measured |= {"gflops": 4.1, "latency_ms": 12.0}
     rows = [write_row(tmp_path, "net", measurements=measured, dataset=name) for name in ("a", "b")]
     (tmp_path / "runs" / "toy" / store.AUDIT).write_text('{"findings": ["Two images are copies."]}')
@@ -164,7 +165,7 @@ def test_the_report_shows_measurements_the_audit_and_its_sections_in_order(tmp_p
         "| CLAHE clip | 0.123 |",
         "| FID | 18.6 |",
         "| net | 4.1 | 12 |",
-        "| Age | 1.07 |",
+        "| Age | 1.070 (1.040-1.110) |",
         "are copies.",
     ):
         assert line in report
