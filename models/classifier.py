@@ -32,6 +32,7 @@ class Classifier(Model):
     """Trains a network that maps grey images in [0, 1] to one logit each."""
 
     makes_synthetic_images = False
+    layout = torch.channels_last
 
     def __init__(self, network: nn.Module, phase: Phase) -> None:
         super().__init__()
@@ -39,7 +40,7 @@ class Classifier(Model):
             raise InputError(
                 "Only se_hybrid has a GAN. Set sampling to none, oversample or a ratio."
             )
-        self.network = network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network = network.to(memory_format=self.layout)  # type: ignore[call-overload]
         self.phase = phase
         self.synthetic = Feed().synthetic
         self.losses: list[Tensor] = []

@@ -49,6 +49,9 @@ class OwnNetwork(Classifier):
         phase: How it trains.
     """
 
+    # Channels-last breaks `view`, and oneDNN miscomputes narrow strided 1x1 convolutions in it.
+    layout = torch.contiguous_format
+
     def __init__(
         self,
         file: str,

@@ -10,7 +10,8 @@ import pandas as pd
 import torch
 from matplotlib.figure import Figure
 
-from benchmark.scoring import read_row
+from benchmark.scoring.predictions import YOUDEN, decide
+from benchmark.scoring.runs import read_run
 from benchmark.sweep import store
 from benchmark.training.trained import reopen
 from datamodules.errors import InputError
@@ -62,8 +63,9 @@ def explain(folder: Path, out: Path | None = None) -> Explanation:
     shown: dict[str, list[_Case]] = {kind: [] for kind in KINDS.values()}
     shares = defaultdict(list)
     for batch in data.evaluation_loader(positions):
-        calls = torch.tensor([called_positive[ids[position]] for position in batch.position])
-        maps = heat_maps(network, to_unit_range(batch.image).to(device), calls.to(device))
+        calls = torch.tensor([bool(called_positive[ids[position]]) for position in batch.position])
+        inputs = to_unit_range(cli.model.on_before_batch_transfer(batch, 0).image)
+        maps = heat_maps(network, inputs.to(device), calls.to(device))
         maps = {name: heat.cpu() for name, heat in maps.items()}
         masks = batch.mask[:, 0]
         for name, heat in (maps | {UNIFORM: torch.ones_like(masks)}).items():
@@ -85,8 +87,7 @@ def explain(folder: Path, out: Path | None = None) -> Explanation:
 
 
 def _decisions(run: store.Run) -> pd.Series:
-    scored = read_row(store.Row(run.record.dataset, run.record.recipe, (run,)), "youden")
-    return pd.Series(scored.decisions[0], index=scored.cases["id"])
+    return decide(read_run(run, "test"), YOUDEN, "test").set_index("id")["decision"]
 
 
 def _most_telling(positions: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -69,7 +69,6 @@ class GRan(Resumable):
         self.judge.train_top(0)
         self.adversarial = PatchAdversarialLoss(criterion="bce")
         self.losses: list[Tensor] = []
-        self.to(memory_format=torch.channels_last)
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         rate, betas = self.settings.learning_rate, (self.settings.beta1, 0.999)

@@ -46,7 +46,7 @@ def test_any_kind_of_timm_network_gives_a_map_that_varies(backbone):
 
 @pytest.mark.parametrize("recipe", ["rnnet_mst", "bt_ll", "clahe_resnet50"])
 def test_explain_draws_a_sheet_and_reports_shares(tiny, cases, tmp_path, capsys, recipe):
-    run = runs.fit(recipe, cases, tmp_path)
+    run = runs.fit(recipe, cases, tmp_path, "--data.split.folds=5", "--data.split.fold=3")
     assert main(["explain", str(run.folder)]) == 0
     printed = capsys.readouterr().out
     assert ("Attention" in printed) == (recipe == "rnnet_mst")

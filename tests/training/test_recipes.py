@@ -153,6 +153,10 @@ class Net(nn.Sequential):
     def __init__(self, outputs):
         pool = nn.AdaptiveAvgPool2d(1), nn.Flatten()
         super().__init__(nn.Conv2d(3, 4, 3), *pool, nn.Linear(4, outputs))
+
+    def forward(self, x):
+        self[0](x).view(len(x), -1)  # fails in channels-last
+        return super().forward(x)
 """
 OWN_RECIPE = """
 model:
