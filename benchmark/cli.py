@@ -1,6 +1,7 @@
 """The `nodulebench` and `lightning` commands: parse, dispatch, and set the exit status."""
 
 import argparse
+import io
 import sys
 from importlib import import_module
 
@@ -43,6 +44,8 @@ def dispatch(arguments: list[str]) -> int:
 
 
 def main(arguments: list[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script must not end the command
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return dispatch(sys.argv[1:] if arguments is None else arguments)
     except InputError as error:

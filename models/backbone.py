@@ -23,7 +23,7 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str, pretrained: bool) -> None:
         super().__init__()
-        self.name, self.pretrained = name, pretrained
+        self.name, self.pretrained, self.fixed_statistics = name, pretrained, False
         try:
             self.net: Any = timm.create_model(name, num_classes=0)
         except RuntimeError as error:
@@ -84,8 +84,9 @@ class Backbone(nn.Module):
     def train(self, mode: bool = True) -> Self:
         """A frozen layer stays in eval mode, so that its BatchNorm statistics do not move."""
         super().train(mode)
-        for layer in self.net.modules():
-            if any(not weight.requires_grad for weight in layer.parameters(recurse=False)):
+        for name, layer in self.net.named_modules():
+            frozen = any(not weight.requires_grad for weight in layer.parameters(recurse=False))
+            if frozen or (self.fixed_statistics and f"{name}.running_mean" in self.own_weights):
                 layer.eval()
         return self
 

@@ -111,9 +111,10 @@ class Classifier(Model):
         super().on_train_epoch_start()
         unfrozen = self.phase.unfrozen_at(self.current_epoch)
         for backbone in backbones(self.network):
-            # Random weights are not worth keeping.
-            if unfrozen is not None and backbone.pretrained:
-                backbone.train_top(unfrozen)
+            if backbone.pretrained:  # random weights are not worth keeping
+                backbone.fixed_statistics = self.phase.fixed_statistics
+                if unfrozen is not None:
+                    backbone.train_top(unfrozen)
         self.train()
 
     def training_step(self, batch: Batch) -> Tensor:

@@ -24,6 +24,7 @@ class Phase:
         class_weights: Weigh classes by their counts before or after sampling, or not at all.
         cutmix: The share of batches that CutMix mixes.
         cutmix_alpha: The parameter of CutMix's Beta distribution.
+        fixed_statistics: Keep the pretrained backbone's BatchNorm statistics while it trains.
         unfrozen: The backbone's top layer groups that train from the start. Null trains all.
         unfreeze_every: Epochs after which one more group trains. Null adds none.
         unfrozen_at_most: The most groups that ever train. Null has no limit.
@@ -41,6 +42,7 @@ class Phase:
     class_weights: Literal["none", "before", "after"] = "none"
     cutmix: float = 0.0
     cutmix_alpha: float = 1.0
+    fixed_statistics: bool = False
     unfrozen: int | None = None
     unfreeze_every: int | None = None
     unfrozen_at_most: int | None = None

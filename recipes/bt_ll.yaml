@@ -27,6 +27,7 @@ model:
       optimizer: adam  # stated
       learning_rate: 1.0e-4  # stated
       sampling: none  # stated
+      fixed_statistics: true  # chosen: BatchNorm keeps its ImageNet statistics, as small batches mislead it
       select: val_auroc  # chosen: the paper does not say which epoch it keeps
 data:
   image_size: 300  # stated

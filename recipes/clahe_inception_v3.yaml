@@ -26,6 +26,7 @@ model:
       class_weights: before  # stated
       cutmix: 0.5  # chosen: the share of batches
       cutmix_alpha: 1.0  # chosen
+      fixed_statistics: true  # chosen: BatchNorm keeps its ImageNet statistics, as small batches mislead it
       unfrozen: 9  # chosen: about the deeper two thirds of the layer groups train first
       unfreeze_every: 2  # chosen: the pace of the stated gradual unfreezing
 data:

@@ -10,6 +10,7 @@ model:
       optimizer: adam
       learning_rate: 1.0e-4
       sampling: none
+      fixed_statistics: true
       select: val_auroc
 data:
   image_size: 300

@@ -35,6 +35,7 @@ model:
       epochs: 50  # chosen: the paper trains until convergence
       optimizer: adam  # stated
       learning_rate: 1.0e-5  # stated: in Table 1. The text has 1e-4
+      fixed_statistics: true  # chosen: BatchNorm keeps its ImageNet statistics, as small batches mislead it
       unfrozen: 1  # chosen: the top stage, with the head convolution
       unfreeze_every: 5  # chosen: the pace of the stated gradual unfreezing
       unfrozen_at_most: 3  # chosen: the top three stages

@@ -38,6 +38,7 @@ HARMLESS_WARNINGS = (
     "LightningCLI's args parameter",
     "predict returned None",
     "You passed in a `val_dataloader` but have no",  # the GAN
+    "You have overridden `on_before_batch_transfer`",
     ".*LeafSpec",
 )
 UNION_NOISE = re.compile("Does not validate|Subtypes:|Errors:|Given value|Expected a .*NoneType")

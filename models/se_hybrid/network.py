@@ -53,12 +53,17 @@ class HybridNetwork(nn.Module):
                 self.refine.append(SEModule(width, rd_ratio=1 / SE_RATIO))
             if residual:
                 self.refine.append(Refinement(width, batch_norm))
+        dense, logit = nn.Linear(width, HIDDEN_UNITS), Logit(HIDDEN_UNITS)
+        # The first phase has few steps at a low rate. BatchNorm undoes the dense layer's scale,
+        # so small weights turn sooner, and they need a last layer that is not zero to turn by.
+        dense.weight.data *= 0.1 if batch_norm else 1
+        logit.reset_parameters()
         self.head = nn.Sequential(
-            nn.Linear(width, HIDDEN_UNITS),
+            dense,
             nn.BatchNorm1d(HIDDEN_UNITS) if batch_norm else nn.Identity(),
             nn.ReLU(),
             nn.Dropout(dropout),
-            Logit(HIDDEN_UNITS),
+            logit,
         )
 
     def pooled_layers(self) -> list[nn.Module]:

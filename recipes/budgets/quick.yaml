@@ -3,7 +3,7 @@ budget:
   name: quick
   image_size: 96
   epochs: 4
-  train_samples: 512
+  train_samples: 384
   search_trials: 32
-  gan_epochs: 4
+  gan_epochs: 2
   radiomics_filters: [original]

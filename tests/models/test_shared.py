@@ -37,6 +37,16 @@ def test_unfreezing_goes_down_one_group_at_a_time():
     ]
 
 
+@pytest.mark.parametrize("fixed", [True, False])
+def test_fixed_statistics_hold_for_pretrained_layers_only(tiny, cases, tmp_path, fixed):
+    options = f"--model.phase.fixed_statistics={fixed}", "--model.placement=blocks"
+    trained = runs.weights(runs.fit("bt_ll", cases, tmp_path, *options))
+    means = {name: value for name, value in trained.items() if name.endswith("running_mean")}
+    added = {name for name in means if ".aa." in name or "projections" in name}
+    assert {name for name, mean in means.items() if mean.any()} == (added if fixed else set(means))
+    assert trained["network.backbone.net.bn1.bias"].any()
+
+
 @pytest.fixture
 def scripted_validation(monkeypatch):
     """Replaces the validation loss by a script, and keeps each epoch's last layer."""

@@ -61,7 +61,8 @@ class Student(pl.LightningModule):
         for depth, group in enumerate(sorted(groups, reverse=True)):
             for weight in groups[group]:
                 weight.requires_grad_(depth < phase.get("unfrozen", len(groups)))
-        self.epoch_seconds = []
+        norms = [layer for layer in backbone.modules() if isinstance(layer, nn.BatchNorm2d)]
+        self.fixed, self.epoch_seconds = norms if phase.get("fixed_statistics") else [], []
 
     def forward(self, image):
         return self.network(image.contiguous(memory_format=self.layout)).flatten().float()
@@ -70,6 +71,8 @@ class Student(pl.LightningModule):
         self.started = time.perf_counter()
         for layer in self.modules():
             layer.train(not isinstance(layer, nn.BatchNorm2d) or layer.weight.requires_grad)
+        for layer in self.fixed:
+            layer.eval()
 
     def training_step(self, batch):
         return functional.binary_cross_entropy_with_logits(self(batch[0]), batch[1].float())

@@ -1,0 +1,43 @@
+import shutil
+
+import cv2
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from benchmark.cli import main
+from models.strong_baseline.measures import measure
+from tests import tiny as runs
+from tests.fakes.table import write_table
+
+
+def test_measures_tell_a_star_from_a_disc():
+    disc, star = np.zeros((2, 64, 64), np.uint8)
+    cv2.circle(disc, (32, 32), 20, 1, -1)
+    angles = np.arange(16) * np.pi / 8
+    points = 32 + np.tile([24, 8], 8) * [np.cos(angles), np.sin(angles)]
+    cv2.fillPoly(star, [points.T.round().astype(np.int32)], 1)
+    smooth, spiky = (measure(200 * mask, mask, 100.0) for mask in (disc, star))
+    assert smooth[:2] == pytest.approx([np.log(100), np.log(4 * np.pi)], abs=0.15)
+    assert smooth[2] > 0.95 > 0.5 > spiky[2]  # solidity
+    assert len(measure(disc, 0 * disc, 1.0)) == len(smooth)
+
+
+@pytest.mark.parametrize("recipe", ["strong_baseline", "strong_baseline_image_only"])
+def test_masks_count_only_where_the_table_says_so(tiny, cases, tmp_path, recipe):
+    run = runs.fit(recipe, cases, tmp_path)
+    other = shutil.copytree(cases.parent, tmp_path / "other")
+    for path in (other / "masks").iterdir():
+        Image.fromarray(np.roll(np.asarray(Image.open(path)), 5, axis=0)).save(path)
+    command = ["apply", str(run.folder), f"--data={other / cases.name}", f"--out={other / 'out'}"]
+    assert main(command) == 0
+    before = runs.logits(run)
+    after = pd.read_csv(other / "out" / "predictions.csv", index_col="id").logit[before.index]
+    says_so = any("mask" in note for note in run.record.notes)
+    assert says_so == (recipe == "strong_baseline") == (not np.allclose(before, after, rtol=1e-3))
+
+
+def test_without_masks_it_runs_on_the_image_and_says_so(tiny, tmp_path):
+    run = runs.fit("strong_baseline", write_table(tmp_path, masks=False), tmp_path / "out")
+    assert any("image alone" in note for note in run.record.notes)
