@@ -111,7 +111,7 @@ class NoduleData(LightningDataModule):
         positions = resample(self.parts.train, self._labels_with_synthetic(), self.feed)
         draws = Draws(positions, self.feed.seed, self.batch_size, *self._rank())
         if self.trainer:  # on resuming, workers prefetch before Lightning sets the epoch
-            draws.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)
+            draws.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
         return self._loader(draws, self.batch_size)
 
     def val_dataloader(self) -> DataLoader[Batch]:

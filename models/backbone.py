@@ -1,6 +1,6 @@
 """A timm network without its classifier, on grey images in [0, 1]."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import timm
 import torch
@@ -18,6 +18,7 @@ from models.weights import weights_file
 class Backbone(nn.Module):
     """Built with random weights, so that opening a checkpoint downloads nothing."""
 
+    net: Any
     mean: Tensor
     std: Tensor
 
@@ -25,7 +26,7 @@ class Backbone(nn.Module):
         super().__init__()
         self.name, self.pretrained, self.fixed_statistics = name, pretrained, False
         try:
-            self.net: Any = timm.create_model(name, num_classes=0)
+            self.net = cast(Any, timm.create_model(name, num_classes=0))
         except RuntimeError as error:
             raise InputError(
                 f"timm has no backbone {name!r}. Give a name such as resnet18.a1_in1k."

@@ -40,7 +40,7 @@ class Classifier(Model):
             raise InputError(
                 "Only se_hybrid has a GAN. Set sampling to none, oversample or a ratio."
             )
-        self.network = network.to(memory_format=self.layout)  # type: ignore[call-overload]
+        self.network = network.to(memory_format=self.layout)
         self.phase = phase
         self.synthetic = Feed().synthetic
         self.losses: list[Tensor] = []

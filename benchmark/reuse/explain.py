@@ -61,7 +61,7 @@ def explain(folder: Path, out: Path | None = None) -> Explanation:
     data.feed, device = cli.model.feed(), cli.trainer.strategy.root_device
     network.to(device).requires_grad_(False)
     shown: dict[str, list[_Case]] = {kind: [] for kind in KINDS.values()}
-    shares = defaultdict(list)
+    shares: dict[str, list[float]] = defaultdict(list)
     for batch in data.evaluation_loader(positions):
         calls = torch.tensor([bool(called_positive[ids[position]]) for position in batch.position])
         inputs = to_unit_range(cli.model.on_before_batch_transfer(batch, 0).image)

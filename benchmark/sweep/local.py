@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmark import recipes
 from benchmark.sweep import worker
 from benchmark.sweep.plan import Job
-from benchmark.sweep.progress import SweepProgress, last_line
+from benchmark.sweep.progress import SweepProgress, last_error
 from datamodules.errors import InputError
 from models import hardware
 
@@ -112,4 +112,4 @@ def _cause(job: Job, status: int | None) -> str:
         return "killed, most likely for running out of memory. Lower data.batch_size."
     if status is not None and status < 0:
         return f"ended by {signal.Signals(-status).name}"
-    return last_line(job).removeprefix("Error: ")
+    return last_error(job)

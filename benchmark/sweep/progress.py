@@ -1,5 +1,6 @@
 """A sweep's progress and time left, as a bar on a terminal and a line a job anywhere."""
 
+import re
 import time
 from datetime import timedelta
 from pathlib import Path
@@ -11,11 +12,22 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from benchmark.sweep.plan import Job
 from benchmark.sweep.worker import LOG
 
+ERROR = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
+
+
+def _log(job: Job) -> str:
+    path = job.folder / LOG
+    return path.read_text(errors="replace") if path.exists() else ""
+
 
 def last_line(job: Job) -> str:
-    log = job.folder / LOG
-    text = log.read_text(errors="replace") if log.exists() else ""
-    return text.strip().rpartition("\n")[2]
+    return _log(job).strip().rpartition("\n")[2]
+
+
+def last_error(job: Job) -> str:
+    """Not simply the last line, since another sweep may be trying the same job."""
+    errors = ERROR.findall(_log(job))
+    return errors[-1].removeprefix("Error: ") if errors else "it ended without a result"
 
 
 def _clock(seconds: float) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 from benchmark import recipes
 from benchmark.sweep.plan import Cluster, Job
-from benchmark.sweep.progress import SweepProgress, last_line
+from benchmark.sweep.progress import SweepProgress, last_error
 from benchmark.sweep.worker import LOG, fit_arguments
 from datamodules.errors import InputError
 
@@ -111,6 +111,6 @@ def _follow(waiting: dict[str, Job], progress: SweepProgress, logs: Path) -> Non
                 progress.started(job)
             if task not in states:
                 del waiting[task]
-                cause = last_line(job).removeprefix("Error: ")
+                cause = last_error(job)
                 progress.finished(job, "" if job.done else f"{cause} (Slurm job {task} in {logs})")
         progress.refresh()

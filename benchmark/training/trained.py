@@ -59,7 +59,8 @@ def reopen(
     data = cli.datamodule
     if data.source != stored["data"]["source"]:
         data.new_cases |= new_data_is_all_test
-        data.options = _preparation(sources.load(data.source, labelled=False), saw)
+        given = {} if data.options == stored["data"]["options"] else data.options or {}
+        data.options = _preparation(sources.load(data.source, False, given), saw) | given
     data.setup()
     needs.require(cli.recipe, data.manifest)
     return cli, _warnings(data, saw)

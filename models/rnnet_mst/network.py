@@ -27,8 +27,8 @@ class ScaleBlock(nn.Module):
         self.attention = Attention(width, heads, qkv_bias=True)
         self.mlp = Mlp(width, round(width * mlp_ratio))
         # The block starts as the identity, so training starts from the tuned ResNet.
-        nn.init.zeros_(self.mlp.fc2.weight)
-        nn.init.zeros_(self.mlp.fc2.bias)
+        for weight in self.mlp.fc2.parameters():
+            nn.init.zeros_(weight)
 
     def forward(self, features: Tensor) -> Tensor:
         size = features.shape[2:]

@@ -1,5 +1,7 @@
 """G-RAN (Sec. 2.2.4): a U-Net generator and a PatchGAN, trained on the smaller class."""
 
+from typing import Any, cast
+
 import torch
 from monai.losses import PatchAdversarialLoss
 from monai.networks.nets import PatchDiscriminator, UNet
@@ -29,8 +31,8 @@ class Generator(nn.Module):
         widths = [width * 2**level for level in range(4)]
         self.unet = UNet(2, 2, width, widths, strides=(2, 2, 2), num_res_units=1)
         self.to_grey = nn.Conv2d(width, 1, 3, padding=1)
-        nn.init.zeros_(self.to_grey.weight)
-        nn.init.zeros_(self.to_grey.bias)  # type: ignore[arg-type]
+        for weight in self.to_grey.parameters():
+            nn.init.zeros_(weight)
 
     def forward(self, image: Tensor) -> Tensor:
         side = image.shape[-1]
@@ -44,8 +46,8 @@ class Generator(nn.Module):
 
 def _perceptual_distance(made: Tensor, wanted: Tensor) -> Tensor:
     """Features place by place, which alone reward blur, and their statistics, which do not."""
-    statistics = (torch.stack(torch.std_mean(x.float(), dim=(2, 3))) for x in (made, wanted))
-    return functional.l1_loss(made, wanted) + STATISTICS_WEIGHT * functional.l1_loss(*statistics)
+    ours, theirs = (torch.stack(torch.std_mean(x.float(), dim=(2, 3))) for x in (made, wanted))
+    return functional.l1_loss(made, wanted) + STATISTICS_WEIGHT * functional.l1_loss(ours, theirs)
 
 
 def frechet_distance(one: Tensor, other: Tensor) -> float:
@@ -76,7 +78,7 @@ class GRan(Resumable):
         return [torch.optim.Adam(n.parameters(), rate, betas, fused=True) for n in networks]
 
     def training_step(self, batch: Batch) -> None:
-        for_generator, for_discriminator = self.optimizers()  # type: ignore[misc]
+        for_generator, for_discriminator = cast(list[Any], self.optimizers())
         real = to_unit_range(batch.image)
         fake = self.generator(real)
 

@@ -69,8 +69,8 @@ def test_values_and_gradients_are_those_of_the_literal_equations(t1, t2, layout)
 def test_parameters_and_gflops_are_tables_9_and_10(stages):
     measured = complexity(network(stages), 300)
     assert measured["parameters_keras"] == pytest.approx(COST[stages][0], rel=0.002)
-    # torch counts products of matrices and convolutions only: not BatchNorm, SiLU or pooling.
-    assert 0 < COST[stages][1] - measured["gflops"] < 0.15
+    # torch leaves out BatchNorm and SiLU, and counts each recurrence as a dense matrix.
+    assert measured["gflops"] == pytest.approx(COST[stages][1], abs=0.15)
 
 
 def test_block_placement_adds_67_million_parameters_between_depthwise_and_se():

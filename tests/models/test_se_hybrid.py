@@ -45,6 +45,7 @@ def test_dropout_switches_off(dropout, repeats):
 
 @pytest.mark.parametrize("side", [32, 75, 300])
 def test_the_generator_gets_noise_and_no_fine_detail_to_copy(side):
+    torch.manual_seed(0)
     generator = Generator(4).eval()
     nn.init.normal_(generator.to_grey.weight)
     flat = torch.full((1, 1, side, side), 0.5)
@@ -55,8 +56,9 @@ def test_the_generator_gets_noise_and_no_fine_detail_to_copy(side):
         return generator(image)
 
     assert sample(flat, 0).shape == flat.shape
-    assert (sample(flat, 0) - sample(flat + speckle, 0)).abs().mean() < 0.01
-    assert (sample(flat, 0) - sample(flat, 1)).abs().mean() > 0.02
+    by_detail = (sample(flat, 0) - sample(flat + speckle, 0)).abs().mean()
+    by_noise = (sample(flat, 0) - sample(flat, 1)).abs().mean()
+    assert by_noise > 20 * by_detail
 
 
 def test_fid_is_the_textbook_formula():

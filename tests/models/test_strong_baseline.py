@@ -19,7 +19,8 @@ def test_measures_tell_a_star_from_a_disc():
     points = 32 + np.tile([24, 8], 8) * [np.cos(angles), np.sin(angles)]
     cv2.fillPoly(star, [points.T.round().astype(np.int32)], 1)
     smooth, spiky = (measure(200 * mask, mask, 100.0) for mask in (disc, star))
-    assert smooth[:2] == pytest.approx([np.log(100), np.log(4 * np.pi)], abs=0.15)
+    assert np.exp(smooth[0]) == pytest.approx(100)
+    assert 4 * np.pi <= np.exp(smooth[1]) < 16 < np.exp(spiky[1])  # between a circle and a square
     assert smooth[2] > 0.95 > 0.5 > spiky[2]  # solidity
     assert len(measure(disc, 0 * disc, 1.0)) == len(smooth)
 
