@@ -6,3 +6,5 @@ budget:
   search_trials: 8
   gan_epochs: 1
   radiomics_filters: [original]
+trainer:
+  precision: 32-true  # so that tolerances hold on any processor

@@ -24,6 +24,7 @@ def fit_arguments(job: Job) -> list[str]:
 def fit(job: Job, environment: Mapping[str, str]) -> None:
     _follow_parent()
     os.environ.update(environment)
+    multiprocessing.set_start_method(None, force=True)  # loader workers need no server of their own
     _log_to(job.folder / LOG)
     sys.argv[1:] = fit_arguments(job)  # DDP starts its other processes from these
     sys.exit(cli.main())

@@ -47,8 +47,9 @@ def reopen(
         raise InputError(f"{path} is not a finished run's checkpoint. Name its model.ckpt.")
     stored, saw = checkpoint["config"], checkpoint["saw"]
     further = [config for config in configs if config.get("recipe") != stored["recipe"]]
-    as_trained = {"trainer.devices": 1, "data.crop": saw["crop"]}
-    cli = RecipeCLI([recipes.override(stored, as_trained), *further], options)
+    # The other Trainer settings belong to the machine and the Lightning that trained it.
+    portable = stored | {"trainer": {"precision": stored["trainer"]["precision"]}}
+    cli = RecipeCLI([recipes.override(portable, {"data.crop": saw["crop"]}), *further], options)
     try:
         cli.model.load_state_dict(checkpoint["state_dict"])
     except RuntimeError as error:
