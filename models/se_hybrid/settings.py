@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from datamodules.errors import InputError
+
 
 @dataclass(frozen=True)
 class Gan:
@@ -26,3 +28,7 @@ class Gan:
     perceptual_weight: float = 1.0
     feature_network: str = "resnet18.a1_in1k"
     pretrained: bool = True
+
+    def __post_init__(self) -> None:
+        if min(self.epochs, self.batch_size, self.width) < 1:
+            raise InputError("model.gan needs epochs, batch_size and width of 1 or more.")
