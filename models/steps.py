@@ -57,6 +57,12 @@ class Steps:
         self.curve: Curve = []
         self.seconds = 0.0
 
+    def run(self, fit_steps: Callable[["Steps"], None]) -> None:
+        """Time all that a model fits first, with a cached step at what it cost to fit."""
+        started = time.perf_counter()
+        fit_steps(self)
+        self.seconds += time.perf_counter() - started
+
     def fit(self, name: str, settings: object, compute: Callable[[Step], Fitted]) -> Fitted:
         """`settings` holds all that `compute` depends on besides the images, labels and seed."""
         trainer = {k: v for k, v in self.trainer_settings.items() if k != "enable_progress_bar"}
@@ -64,10 +70,11 @@ class Steps:
             name, settings, self.data.training_key(), self.seed, self.source_key, trainer
         )
         path = cache_folder("steps") / f"{key}.pt"
+        started = time.perf_counter()
         with FileLock(path.with_suffix(".lock")):
             stored = load_if_whole(path) or self._compute(name, compute, path)
         self.curve += stored["curve"]
-        self.seconds += stored["seconds"]
+        self.seconds += stored["seconds"] - (time.perf_counter() - started)
         return stored["fitted"]
 
     def _compute(self, name: str, compute: Callable[[Step], Fitted], path: Path) -> dict[str, Any]:

@@ -59,7 +59,7 @@ def fit_steps(cli: RecipeCLI) -> Steps:
     cli.model.seed = seed = cli.recipe["seed_everything"]
     source = keys.model_source_key(cli.recipe)
     steps = Steps(cli.datamodule, seed, source, cli.step_trainer_settings())
-    cli.model.fit_steps(steps)
+    steps.run(cli.model.fit_steps)
     return steps
 
 

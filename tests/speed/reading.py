@@ -18,7 +18,7 @@ def write_lidc(folder, volume):
     series = []
     for nodule, _ in lidc.nodules()[:: 32 // SCANS]:
         series.append(folder / nodule.series)
-        for number, pixels in enumerate(volume):
+        for number, pixels in enumerate(np.roll(volume, len(series), axis=0)):
             z = nodule.z + 1.25 * (number - SLICES // 2)
             save_ct_slice(
                 series[-1] / f"{number}.dcm", pixels, z, nodule.series, number, nodule.spacing
@@ -32,7 +32,7 @@ def write_luna16(folder, volume):
     scans, candidates = [], []
     for number in range(SCANS):
         uid = f"1.3.6.{number}"
-        scans.append(save_itk(folder / "subset0" / f"{uid}.mhd", volume + number))
+        scans.append(save_itk(folder / "subset0" / f"{uid}.mhd", np.roll(volume, number, axis=1)))
         candidates += [[uid, 100 + 80 * n, 200, 30 + 40 * n, n % 2] for n in range(4)]
     write_csv(folder / "candidates.csv", [*POSITION, "class"], candidates)
     nodules = [[*row[:4], 9.0] for row in candidates if row[4]]

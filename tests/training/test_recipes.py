@@ -1,6 +1,7 @@
 """Every recipe and variant, through the real command line."""
 
 import shutil
+import time
 from typing import get_args
 
 import numpy as np
@@ -12,7 +13,9 @@ from PIL import Image
 from benchmark import recipes
 from benchmark.cli import main
 from benchmark.sweep import store
+from datamodules.module import NoduleData
 from models.cma_clahe.study import EnhancerName
+from models.steps import Steps
 from tests import tiny as runs
 
 pytestmark = pytest.mark.usefixtures("tiny")
@@ -131,6 +134,20 @@ def test_mixed_precision_trains_and_scores_without_ties(recipe, cases, tmp_path)
     assert run.record.precision == "bf16-mixed"
     logits = torch.tensor(runs.logits(run).to_numpy(np.float32))
     assert not torch.equal(logits, logits.bfloat16().float())
+
+
+def test_training_time_covers_cached_steps_and_the_work_between_them(cases):
+    data = NoduleData(str(cases), image_size=16)
+    data.setup()
+
+    def fit_steps(steps):
+        steps.fit("slow", None, lambda _: time.sleep(0.2) or {})
+        time.sleep(0.1)
+
+    for _ in ("computed", "cached"):
+        steps = Steps(data, 0, "", {})
+        steps.run(fit_steps)
+        assert steps.seconds >= 0.3
 
 
 def test_a_shortened_run_does_not_carry_its_budgets_plain_name(cases, tmp_path):
