@@ -1,5 +1,7 @@
 """The LightningModule of the `strong_baseline` recipes."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from sklearn.impute import SimpleImputer
@@ -11,6 +13,7 @@ from torch import Tensor
 from datamodules.errors import UnsupportedError
 from datamodules.feed import Batch
 from datamodules.module import NoduleData
+from models import cost
 from models.classifier import Classifier, to_unit_range
 from models.phase import Phase
 from models.plain import PlainNetwork
@@ -86,6 +89,10 @@ class StrongBaseline(Classifier):
 
     def set_extra_state(self, state: Fitted) -> None:
         self.measures, self.temperature = state["measures"], state["temperature"]
+
+    def measurements(self, data: NoduleData) -> dict[str, Any]:
+        size = cost.complexity(self.network, data.view.size)
+        return size | {"gflops": 8 * size["gflops"]}  # a pass for each turn and flip
 
     def notes(self) -> list[str]:
         if self.measures:

@@ -65,7 +65,7 @@ model:
       unfreeze_every: null
       unfrozen_at_most: null
 data:
-  source: /tmp/cases/cases.yaml
+  source: cases.yaml
   options: null
   split:
     val: 0.15
