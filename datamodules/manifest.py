@@ -128,6 +128,11 @@ class Manifest(Description):
         return all(sample.facts.place for sample in self.samples)
 
     @property
+    def caveats(self) -> str:
+        """The marks in brackets, to follow its name or size in a message."""
+        return f" ({', '.join(self.marks)})" if self.marks else ""
+
+    @property
     def patients_known(self) -> bool:
         return PATIENTS_UNKNOWN not in self.marks
 

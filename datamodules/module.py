@@ -15,6 +15,7 @@ from datamodules.augment import Augmentation
 from datamodules.budget import Budget, capped
 from datamodules.errors import InputError
 from datamodules.feed import UNLABELLED, Batch, Draws, Feed, Images, resample, smaller_class
+from datamodules.manifest import Crop
 from datamodules.prepare import View, prepare
 from datamodules.splits import Parts, Split, assign
 from datamodules.storage import content_key
@@ -47,7 +48,7 @@ class NoduleData(LightningDataModule):
         options: dict[str, Any] | None = None,
         split: Split = Split(),
         image_size: int = 224,
-        crop: Literal["auto", "whole", "lesion"] = "auto",
+        crop: Crop = "auto",
         interpolation: Literal["linear", "cubic"] = "linear",
         scaling: Literal["dataset", "minmax"] = "dataset",
         batch_size: int = 16,

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
 from pytorch_lightning import Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
 
+from datamodules.caching import lock
 from datamodules.module import NoduleData
 from datamodules.storage import cache_folder, content_key
 from models.epochs import (
@@ -71,7 +71,7 @@ class Steps:
         )
         path = cache_folder("steps") / f"{key}.pt"
         started = time.perf_counter()
-        with FileLock(path.with_suffix(".lock")):
+        with lock(path):
             stored = load_if_whole(path) or self._compute(name, compute, path)
         self.curve += stored["curve"]
         self.seconds += stored["seconds"] - (time.perf_counter() - started)

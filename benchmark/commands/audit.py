@@ -55,7 +55,7 @@ def _show(manifest: "Manifest", result: "Audit") -> None:
             table.add_row(*row)
         console.print("", table)
 
-    print(manifest.name + (f" ({', '.join(manifest.marks)})" if manifest.marks else ""))
+    print(manifest.name + manifest.caveats)
     print(f"A model sees: {view_name(manifest, View(1))}; {'; '.join(result.scaling)}")
     units = ["images", *["patients"] * manifest.patients_known, "groups"]
     show_table(

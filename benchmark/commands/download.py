@@ -28,6 +28,5 @@ def run(args: argparse.Namespace) -> int:
     )
     download(dataset, folder)
     manifest = sources.load(args.name)
-    marks = f" ({', '.join(manifest.marks)})" if manifest.marks else ""
-    print(f"{dataset.name} is ready: {len(manifest.samples):,} cases{marks}.")
+    print(f"{dataset.name} is ready: {len(manifest.samples):,} cases{manifest.caveats}.")
     return 0

@@ -8,6 +8,7 @@ from benchmark.report.boards import Board
 from benchmark.report.document import Figure
 from benchmark.report.entries import Entry
 from benchmark.report.plots import Plot
+from datamodules.caching import read_json
 from datamodules.storage import atomic, content_key, source_key, write_text
 
 INDEX = ".drawn.json"
@@ -20,10 +21,7 @@ class Gallery:
         self.folder = folder
         self.source = source_key(Path(__file__).with_name("drawing.py"))
         self.current: dict[str, str] = {}
-        try:
-            self.earlier = json.loads((folder / INDEX).read_bytes())
-        except (FileNotFoundError, ValueError):
-            self.earlier = {}
+        self.earlier = read_json(folder / INDEX) or {}
 
     def path(self, *words: str) -> Path:
         """A file name that is safe whatever the user's names hold, and not yet taken."""

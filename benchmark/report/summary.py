@@ -12,11 +12,11 @@ from benchmark.scoring import METRICS
 from benchmark.scoring.froc import FROC_METRICS
 from benchmark.scoring.resampling import RESAMPLES
 from benchmark.scoring.subgroups import SMALL_SIDE
-from datamodules.manifest import PATIENTS_UNKNOWN
+from datamodules.manifest import PATIENTS_UNKNOWN, SIMULATED
 
 HEADLINE = ("auroc", "accuracy", "sensitivity", "specificity", "f1")
 MARKS = {
-    "simulated": "The images are simulated: these figures say nothing about real scans.",
+    SIMULATED: "The images are simulated: these figures say nothing about real scans.",
     PATIENTS_UNKNOWN: "Patients are unknown, so one may be in several parts, and intervals may "
     "be too narrow.",
 }

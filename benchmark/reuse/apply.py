@@ -8,8 +8,7 @@ from scipy.special import expit
 
 from benchmark.report import publish_entries
 from benchmark.report.entries import Entry
-from benchmark.scoring.curves import youden
-from benchmark.scoring.predictions import decide, pool
+from benchmark.scoring.predictions import decide, pool, validation_cut
 from benchmark.scoring.runs import read_run
 from benchmark.sweep import store
 from benchmark.training.outputs import predictions, write_csv
@@ -37,7 +36,7 @@ def apply(folder: Path, data: str, out: Path) -> None:
     )
     warn(notes)
 
-    cut = float(np.mean([_threshold(run) for run in runs]))
+    cut = float(np.mean([validation_cut(read_run(run, "val")) or 0.0 for run in runs]))
     table = tables[0].assign(logit=np.mean([one["logit"] for one in tables], axis=0))
     write_csv(table.assign(decision=(table["logit"] >= cut).astype(int)), out / store.PREDICTIONS)
     if table["label"].notna().any():
@@ -67,8 +66,3 @@ def _members(folder: Path) -> list[store.Run]:
             "Name one run, or a folder with only the folds and seeds of one."
         )
     return runs
-
-
-def _threshold(run: store.Run) -> float:
-    cases = read_run(run, "val").query("part == 'val'")
-    return youden(cases["label"].to_numpy(int), cases["logit"].to_numpy()) or 0.0

@@ -69,13 +69,17 @@ class Predictions:
         )
 
 
+def validation_cut(fold: pd.DataFrame) -> float | None:
+    """Youden's logit on the validation part, if it has one."""
+    validation = fold[fold["part"] == "val"]
+    return youden(validation["label"].to_numpy(int), validation["logit"].to_numpy())
+
+
 def decide(fold: pd.DataFrame, threshold: str | float, part: str) -> pd.DataFrame:
     """The labelled cases of one part, with decisions at a threshold that no test case informs."""
     known = fold[fold["label"].notna() & fold["logit"].notna()]
     if threshold == YOUDEN:
-        validation = known[known["part"] == "val"]
-        cut = youden(validation["label"].to_numpy(int), validation["logit"].to_numpy())
-        rule = YOUDEN_RULE
+        cut, rule = validation_cut(known), YOUDEN_RULE
         if cut is None:
             cut, rule = 0.0, "0.5, for want of validation cases to choose on"
     else:

@@ -3,9 +3,7 @@
 import json
 import multiprocessing
 import os
-import signal
 import sys
-import threading
 from collections.abc import Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -13,6 +11,7 @@ from pathlib import Path
 from benchmark import cli
 from benchmark.sweep.plan import Job
 from datamodules.errors import InputError, UnsupportedError
+from models.processes import follow_parent
 
 LOG = "log.txt"
 
@@ -22,7 +21,7 @@ def fit_arguments(job: Job) -> list[str]:
 
 
 def fit(job: Job, environment: Mapping[str, str]) -> None:
-    _follow_parent()
+    follow_parent()
     os.environ.update(environment)
     multiprocessing.set_start_method(None, force=True)  # loader workers need no server of their own
     _log_to(job.folder / LOG)
@@ -31,7 +30,7 @@ def fit(job: Job, environment: Mapping[str, str]) -> None:
 
 
 def send_check(jobs: list[Job], reply: Connection) -> None:
-    _follow_parent()
+    follow_parent()
     try:
         reply.send(check(jobs))
     except InputError as error:
@@ -58,15 +57,3 @@ def _log_to(path: Path) -> None:
     with path.open("a") as log:
         for descriptor in (1, 2):
             os.dup2(log.fileno(), descriptor)
-
-
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the sweep, and end with it even if it is killed outright."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

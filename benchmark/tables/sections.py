@@ -67,9 +67,7 @@ def _conditions(lines: Sequence[Line]) -> str:
     facts = []
     if line.planned:
         manifest = line.planned.manifest
-        facts.append(
-            "data " + manifest.name + f" ({', '.join(manifest.marks)})" * bool(manifest.marks)
-        )
+        facts.append(f"data {manifest.name}{manifest.caveats}")
         facts.append(f"protocol {protocol_name(manifest, split)}")
     elif line.table.needs_data:
         facts += [f"data {declared.data}", f"protocol {split.name}"]

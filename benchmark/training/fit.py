@@ -46,9 +46,9 @@ def fit(cli: RecipeCLI, out: Path, folder: Path | None) -> None:
 
 def _announce(cli: RecipeCLI, folder: Path) -> None:
     data = cli.datamodule
-    marks = f" ({', '.join(data.manifest.marks)})" if data.manifest.marks else ""
+    name = data.manifest.name + data.manifest.caveats
     print(
-        f"Fitting {cli.recipe['recipe']} on {data.manifest.name}{marks}: {len(data.parts.train)} "
+        f"Fitting {cli.recipe['recipe']} on {name}: {len(data.parts.train)} "
         f"training images at {data.view.size} px, {cli.trainer.precision}, into {folder}",
         flush=True,
     )

@@ -1,9 +1,6 @@
 """Radiomic features of many samples: on every core, and once for each content."""
 
 import multiprocessing
-import os
-import signal
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
@@ -22,6 +19,7 @@ from datamodules.manifest import Sample
 from datamodules.storage import cache_folder, content_key, source_key
 from models.cdlr import agreement, arrays, radiomic
 from models.cdlr.radiomic import Radiomics
+from models.processes import follow_parent
 
 Outline = Literal["first", "second", "perturbed"]
 
@@ -95,15 +93,10 @@ def _in_processes(
 
 
 def _start_worker() -> None:
-    """One thread a worker. Ctrl-C is the parent's to handle, and a killed parent leaves none."""
+    """One thread a worker."""
     import SimpleITK as sitk
     from threadpoolctl import threadpool_limits
 
-    def end_with(parent: multiprocessing.process.BaseProcess) -> None:
-        parent.join()
-        os._exit(1)
-
-    threading.Thread(target=end_with, args=[multiprocessing.parent_process()], daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    follow_parent()
     sitk.ProcessObject.SetGlobalDefaultNumberOfThreads(1)
     threadpool_limits(1)
