@@ -5,6 +5,7 @@ import os
 from dataclasses import asdict, replace
 from typing import Any, Literal, Self
 
+import cv2
 import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
@@ -37,7 +38,7 @@ class NoduleData(LightningDataModule):
         scaling: Grey levels by the data set's window, or by each image's own range.
         batch_size: Images in a training step.
         augment: Training transforms, each {transform: albumentations class, and its arguments}.
-        workers: Loader processes. The default is none on a CPU and up to 8 beside a GPU.
+        workers: Loader processes. By default, up to 8 transform images for a GPU.
         new_cases: Put every sample in the test part, and let labels be missing.
         budget: Caps on the image size and the training samples.
     """
@@ -113,7 +114,7 @@ class NoduleData(LightningDataModule):
         draws = Draws(positions, self.feed.seed, self.batch_size, *self._rank())
         if self.trainer:  # on resuming, workers prefetch before Lightning sets the epoch
             draws.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
-        return self._loader(draws, self.batch_size)
+        return self._loader(draws, self.batch_size, augmented=bool(self.augment))
 
     def val_dataloader(self) -> DataLoader[Batch]:
         return self.evaluation_loader(self.parts.val)
@@ -128,7 +129,8 @@ class NoduleData(LightningDataModule):
         """These samples in order, unaugmented. Under DDP each process gets a share."""
         rank, ranks = self._rank()
         share = positions[rank::ranks] if len(positions) > rank else positions
-        return self._loader([(position, None) for position in share.tolist()], 2 * self.batch_size)
+        draws = [(position, None) for position in share.tolist()]
+        return self._loader(draws, 2 * self.batch_size, augmented=False)
 
     def _labels_with_synthetic(self) -> np.ndarray:
         label = smaller_class(self.labels[self.parts.train])
@@ -137,17 +139,24 @@ class NoduleData(LightningDataModule):
     def _rank(self) -> tuple[int, int]:
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
 
-    def _loader(self, draws: Any, batch_size: int) -> DataLoader[Batch]:
+    def _loader(self, draws: Any, batch_size: int, augmented: bool) -> DataLoader[Batch]:
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
         workers = self.workers
         if workers is None:
-            workers = min(MOST_WORKERS, (os.cpu_count() or 1) - 1) if on_gpu else 0
+            # Copying from the mapped cache is faster than starting a process to do it.
+            would_lag = on_gpu and (augmented or self.feed.enhance)
+            workers = min(MOST_WORKERS, (os.cpu_count() or 1) - 1) if would_lag else 0
         return DataLoader(
             Images(self.prepared, self._labels_with_synthetic(), self.feed, self.augmentation),
             batch_size=batch_size,
             sampler=draws,
             num_workers=workers,
             persistent_workers=workers > 0,
+            worker_init_fn=_use_one_thread,
             pin_memory=on_gpu,
             generator=torch.Generator(),  # or making a loader would shift dropout's random stream
         )
+
+
+def _use_one_thread(worker: int) -> None:
+    cv2.setNumThreads(0)

@@ -6,12 +6,12 @@ import timm
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from timm.models import group_parameters
+from timm.models import EfficientNet, InceptionV3, ResNet, group_parameters
 from torch import Tensor, nn
 from torch.nn import functional
 
 from datamodules.errors import InputError
-from models.layers import keep_slow_depthwise_in_fp32
+from models.cpu_layers import adapt_convolutions, fold_norms
 from models.weights import weights_file
 
 
@@ -31,7 +31,10 @@ class Backbone(nn.Module):
             raise InputError(
                 f"timm has no backbone {name!r}. Give a name such as resnet18.a1_in1k."
             ) from error
-        keep_slow_depthwise_in_fp32(self.net)
+        self.is_plain_cnn = isinstance(self.net, ResNet | EfficientNet | InceptionV3)
+        adapt_convolutions(self.net)
+        if self.is_plain_cnn:
+            fold_norms(self.net)
         self.own_weights = set(self.net.state_dict())
         config = self.net.pretrained_cfg
         self.fixed_size = config["input_size"][1:] if config.get("fixed_input_size") else None

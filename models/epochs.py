@@ -14,6 +14,8 @@ from datamodules.errors import InputError
 from datamodules.storage import atomic, content_key
 
 Curve = list[dict[str, Any]]
+# On a GPU, writing a checkpoint can take longer than the epoch that it saves.
+GPU_SECONDS_BETWEEN_SAVES = 30
 
 
 class DivergedError(ArithmeticError):
@@ -56,14 +58,17 @@ class Resumable(LightningModule):
         self.curve = checkpoint["curve"]
 
 
-class _SaveEachEpoch(Checkpoint):
+class _SaveProgress(Checkpoint):
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.saved_at = path, time.monotonic()
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
         # Nothing would resume from a phase's last epoch but a kill in the seconds that follow it.
-        if not trainer.should_stop and trainer.current_epoch + 1 != trainer.max_epochs:
+        is_last = trainer.should_stop or trainer.current_epoch + 1 == trainer.max_epochs
+        too_soon = module.on_gpu and time.monotonic() - self.saved_at < GPU_SECONDS_BETWEEN_SAVES
+        if not (is_last or too_soon):
             save_checkpoint(trainer, self.path, resumable=True)
+            self.saved_at = time.monotonic()
 
 
 def save_checkpoint(trainer: Trainer, path: Path, resumable: bool = False, **extra: Any) -> None:
@@ -102,6 +107,6 @@ def fit_resumably(
     """Train for at most `epochs`, and go on from `path` if an earlier attempt left it."""
     if trainer.max_epochs is None or not 0 <= trainer.max_epochs < epochs:
         trainer.fit_loop.max_epochs = epochs
-    trainer.callbacks.append(_SaveEachEpoch(path))  # type: ignore[attr-defined]
+    trainer.callbacks.append(_SaveProgress(path))  # type: ignore[attr-defined]
     resume = path if load_if_whole(path) else None
     trainer.fit(module, datamodule=data, ckpt_path=resume, weights_only=True)

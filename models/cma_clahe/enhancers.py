@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-import pywt
 
 DETAIL_GAIN = 1.2
 RETINEX_SCALE = 1 / 8  # of the image's side
@@ -39,6 +38,8 @@ def _stretch(image: np.ndarray) -> np.ndarray:
 
 def wavelet(image: np.ndarray) -> np.ndarray:
     """The finest Haar details, amplified."""
+    import pywt
+
     coarse, details = pywt.dwt2(image.astype(np.float32), "haar")
     sharpened = pywt.idwt2((coarse, tuple(DETAIL_GAIN * band for band in details)), "haar")
     return _to_bytes(sharpened[: image.shape[0], : image.shape[1]])

@@ -56,6 +56,7 @@ def synthesise(steps: Steps, settings: Gan) -> Fitted:
         gan = GRan(settings, torch.tensor(judged)[:, None], rearranged(judged))
         gan.judge.load_pretrained()
         step.train(gan, settings.epochs)
+        gan.to(gan.trainer.strategy.root_device)  # Lightning leaves it on the CPU
 
         torch.manual_seed(step.seed)
         missing = len(labels) - 2 * len(scarce)

@@ -3,7 +3,6 @@
 from typing import Any, cast
 
 import torch
-from monai.losses import PatchAdversarialLoss
 from monai.networks.nets import PatchDiscriminator, UNet
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,6 +11,7 @@ from datamodules.feed import Batch
 from models.backbone import Backbone
 from models.classifier import to_unit_range
 from models.epochs import Resumable
+from models.replay import Replay, can_replay
 from models.se_hybrid.settings import Gan
 
 STATISTICS_WEIGHT = 4
@@ -69,17 +69,23 @@ class GRan(Resumable):
         self.discriminator = PatchDiscriminator(2, settings.width, 1, num_layers_d=2)
         self.judge = Backbone(settings.feature_network, settings.pretrained)
         self.judge.train_top(0)
-        self.adversarial = PatchAdversarialLoss(criterion="bce")
         self.losses: list[Tensor] = []
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         rate, betas = self.settings.learning_rate, (self.settings.beta1, 0.999)
         networks = self.generator, self.discriminator
-        return [torch.optim.Adam(n.parameters(), rate, betas, fused=True) for n in networks]
+        options: dict[str, Any] = {"fused": True, "capturable": can_replay(self.trainer)}
+        return [torch.optim.Adam(n.parameters(), rate, betas, **options) for n in networks]
+
+    def on_train_start(self) -> None:
+        self.play = Replay(self._play_round) if can_replay(self.trainer) else self._play_round
 
     def training_step(self, batch: Batch) -> None:
+        self.losses.append(self.play(to_unit_range(batch.image)).clone())
+
+    def _play_round(self, real: Tensor) -> Tensor:
+        """One step of each network. Returns their losses."""
         for_generator, for_discriminator = cast(list[Any], self.optimizers())
-        real = to_unit_range(batch.image)
         fake = self.generator(real)
 
         critic_loss = (self._verdict(real, True) + self._verdict(fake.detach(), False)) / 2
@@ -92,11 +98,12 @@ class GRan(Resumable):
             )
             loss = self._verdict(fake, True) + self.settings.perceptual_weight * perceptual
             self._descend(for_generator, loss)
-        self.losses.append(torch.stack([loss, critic_loss]).detach())
+        return torch.stack([loss, critic_loss]).detach()
 
     def _verdict(self, images: Tensor, as_real: bool) -> Tensor:
-        with torch.autocast(self.device.type, enabled=False):  # its BCE refuses autocast
-            return self.adversarial(self.discriminator(2 * images - 1)[-1], as_real, True)
+        with torch.autocast(self.device.type, enabled=False):  # it may cache weights over a step
+            logits = self.discriminator(2 * images - 1)[-1]
+        return -functional.logsigmoid(logits if as_real else -logits).mean()
 
     def _layers(self, images: Tensor) -> list[Tensor]:
         return self.judge.net.forward_intermediates(

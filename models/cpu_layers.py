@@ -1,0 +1,67 @@
+"""A backbone's own layers, computed in ways that suit a CPU. Weights and their names stay."""
+
+from itertools import pairwise
+from typing import cast
+
+import torch
+from timm.layers import BatchNormAct2d
+from torch import Tensor, nn
+
+
+def _is_folded(norm: nn.BatchNorm2d, features: Tensor) -> bool:
+    """With fixed statistics a BatchNorm is affine, and needs no pass of its own over the map."""
+    return features.is_cpu and not norm.training
+
+
+class _Convolution(nn.Conv2d):
+    # In a tuple, so that it does not become a child and enter the state dict twice.
+    following: tuple[nn.BatchNorm2d, ...] = ()
+
+    def forward(self, features: Tensor) -> Tensor:
+        weight, bias = self.weight, self.bias
+        for norm in self.following:
+            if _is_folded(norm, features):
+                assert norm.running_mean is not None
+                assert norm.running_var is not None
+                scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+                weight = weight * scale.view(-1, 1, 1, 1)
+                bias = norm.bias - norm.running_mean * scale
+        if features.is_cpu and self._is_slow_in_bf16():
+            with torch.autocast("cpu", enabled=False):
+                return self._conv_forward(features.float(), weight, bias).to(features.dtype)
+        return self._conv_forward(features, weight, bias)
+
+    def _is_slow_in_bf16(self) -> bool:
+        """Large or strided depthwise kernels have a far slower backward pass in it."""
+        depthwise = self.groups == self.in_channels > 1
+        return depthwise and (self.kernel_size != (3, 3) or self.stride != (1, 1))
+
+
+class _Norm(nn.BatchNorm2d):
+    def forward(self, features: Tensor) -> Tensor:
+        return features if _is_folded(self, features) else super().forward(features)
+
+
+class _NormAndActivation(BatchNormAct2d):
+    def forward(self, features: Tensor) -> Tensor:
+        if _is_folded(self, features):
+            return self.act(self.drop(features))
+        return super().forward(features)
+
+
+FOLDABLE: dict[type, type] = {nn.BatchNorm2d: _Norm, BatchNormAct2d: _NormAndActivation}
+
+
+def adapt_convolutions(network: nn.Module) -> None:
+    for layer in network.modules():
+        if type(layer) is nn.Conv2d:
+            layer.__class__ = _Convolution
+
+
+def fold_norms(network: nn.Module) -> None:
+    """Only for networks where a BatchNorm declared right after a convolution also runs after it."""
+    for parent in network.modules():
+        for layer, norm in pairwise(parent.children()):
+            if type(layer) is _Convolution and layer.bias is None and type(norm) in FOLDABLE:
+                norm.__class__ = FOLDABLE[type(norm)]
+                layer.following = (cast(nn.BatchNorm2d, norm),)
