@@ -6,7 +6,7 @@ option = $(if $($(2)),--$(1) $($(2)))
 SWEEP = $(call option,data,DATA) $(call option,budget,BUDGET) $(call option,protocol,PROTOCOL) \
 	$(if $(OUT),--out "$(OUT)")
 
-.PHONY: bench table test test-slurm speed lint install
+.PHONY: bench table test test-gpu test-slurm speed lint install
 
 bench: $(INSTALLED)
 	@$(BIN)/nodulebench bench $(call option,recipes,RECIPES) $(SWEEP)
@@ -16,6 +16,9 @@ table: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n 2
+
+test-gpu: $(INSTALLED)
+	NODULEBENCH_TEST_GPU=1 $(BIN)/pytest -q -n 4 tests/gpu
 
 # Starts a throwaway Slurm, and so needs root and the packages that .ci/run installs.
 test-slurm: $(INSTALLED)

@@ -5,8 +5,9 @@ import os
 import pytest
 
 os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
-os.environ["CUDA_VISIBLE_DEVICES"] = ""
 os.environ["HF_HUB_OFFLINE"] = "1"
+if not os.environ.get("NODULEBENCH_TEST_GPU"):
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 @pytest.fixture(scope="session", autouse=True)

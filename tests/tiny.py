@@ -47,6 +47,7 @@ def shrink(monkeypatch):
     monkeypatch.setattr(timm, "create_model", _create)
     _write_weights("resnet18.a1_in1k")  # G-RAN's, which is checked before it is built
     monkeypatch.setattr("models.bt_ll.module.draw_responses", lambda *_: [])
+    monkeypatch.setattr(local, "start_server", lambda: None)
     monkeypatch.setattr(local, "check", worker.check)
     monkeypatch.setattr(local, "launch", _launch_here)
     monkeypatch.setattr(

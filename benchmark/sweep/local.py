@@ -5,8 +5,10 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
-from multiprocessing.connection import wait
+from multiprocessing import forkserver
+from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from models import hardware
 
 MEBIBYTES_A_JOB = 10_000
 CORES_A_GPU_JOB = 3
+MOST_CHECKERS = 8
 
 
 @dataclass(frozen=True)
@@ -31,31 +34,41 @@ class Slot:
         return {"CUDA_VISIBLE_DEVICES": self.gpu} if self.gpu else {}
 
 
-def _start(target: Callable[..., None], *arguments: object) -> BaseProcess:
-    """Children fork from one server that has imported Lightning once."""
+def start_server() -> None:
+    """Children fork from one server, which imports Lightning while this process goes on."""
     os.environ["PYTHONSAFEPATH"] = "1"  # a user's own models/ folder must not shadow ours
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["benchmark.training.cli", "models.classifier"])
-    process = context.Process(target=target, args=arguments)
+    forkserver.set_forkserver_preload(["benchmark.training.cli", "models.classifier"])
+    forkserver.ensure_running()
+
+
+def _start(target: Callable[..., None], *arguments: object) -> BaseProcess:
+    process = multiprocessing.get_context("forkserver").Process(target=target, args=arguments)
     process.start()
     return process
 
 
 def check(jobs: list[Job]) -> dict[Path, str]:
-    """`worker.check`, in a child, so that this process stays free of torch."""
+    """`worker.check`, in children, so that this process stays free of torch."""
+    count = min(len(jobs), os.cpu_count() or 1, MOST_CHECKERS)
+    unsupported: dict[Path, str] = {}
+    with ExitStack() as children:
+        replies = [_start_check(jobs[share::count], children) for share in range(count)]
+        for receiver in replies:
+            # A crash is no verdict on the input: the job that causes it will fail alone.
+            with suppress(EOFError):
+                if isinstance(reply := receiver.recv(), InputError):
+                    raise reply
+                unsupported |= reply
+    return unsupported
+
+
+def _start_check(jobs: list[Job], children: ExitStack) -> Connection:
     receiver, sender = multiprocessing.Pipe(duplex=False)
     process = _start(worker.send_check, jobs, sender)
+    children.callback(process.join)
+    children.callback(process.kill)
     sender.close()
-    try:
-        reply = receiver.recv()
-    except EOFError:
-        return {}  # a crash is no verdict on the input: the job that causes it will fail alone
-    finally:
-        process.kill()
-        process.join()
-    if isinstance(reply, InputError):
-        raise reply
-    return reply
+    return receiver
 
 
 def slots(jobs: list[Job], share_cards: bool) -> list[Slot]:

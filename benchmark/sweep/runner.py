@@ -11,7 +11,6 @@ from benchmark.sweep.plan import PlannedRow, distinct_jobs
 from benchmark.sweep.progress import SweepProgress
 from datamodules.audit import audit
 from datamodules.errors import InputError
-from datamodules.manifest import Manifest
 from datamodules.storage import write_text
 
 
@@ -26,12 +25,16 @@ def print_jobs(rows: Sequence[PlannedRow]) -> None:
 
 
 def run(rows: Sequence[PlannedRow], out: Path) -> list[store.Row]:
+    if not all(job.done for job in distinct_jobs(rows)):
+        local.start_server()
+    manifests = {row.manifest.name: row.manifest for row in rows}
+    findings = {name: audit(manifest).findings for name, manifest in manifests.items()}
     rows = _checked(rows)
     if rows and all(row.skipped for row in rows):
         reasons = (f"{row.name} on {row.manifest.name} {row.skipped}" for row in rows)
         raise InputError("Nothing can run: " + "; ".join(reasons))
-    for manifest in {row.manifest.name: row.manifest for row in rows}.values():
-        _audit(manifest, out)
+    for name in manifests:
+        _announce_audit(name, findings[name], out)
 
     jobs = distinct_jobs(rows)
     pending = [job for job in jobs if not job.done]
@@ -42,11 +45,10 @@ def run(rows: Sequence[PlannedRow], out: Path) -> list[store.Row]:
     return [_gather(row, progress.failures) for row in rows]
 
 
-def _audit(manifest: Manifest, out: Path) -> None:
-    findings = audit(manifest).findings
-    write_text(out / "runs" / manifest.name / store.AUDIT, json.dumps({"findings": findings}))
+def _announce_audit(dataset: str, findings: list[str], out: Path) -> None:
+    write_text(out / "runs" / dataset / store.AUDIT, json.dumps({"findings": findings}))
     if findings:
-        print(f"Audit of {manifest.name}:", *findings, sep="\n- ", flush=True)
+        print(f"Audit of {dataset}:", *findings, sep="\n- ", flush=True)
 
 
 def _checked(rows: Sequence[PlannedRow]) -> list[PlannedRow]:

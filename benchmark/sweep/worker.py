@@ -30,7 +30,10 @@ def fit(job: Job, environment: Mapping[str, str]) -> None:
 
 
 def send_check(jobs: list[Job], reply: Connection) -> None:
+    from threadpoolctl import threadpool_limits
+
     follow_parent()
+    threadpool_limits(1)  # each core has a checker of its own
     try:
         reply.send(check(jobs))
     except InputError as error:

@@ -5,6 +5,7 @@ import platform
 from contextlib import nullcontext
 from pathlib import Path
 
+import torch
 from filelock import FileLock
 
 from benchmark.sweep import keys, needs, store
@@ -56,6 +57,8 @@ def _announce(cli: RecipeCLI, folder: Path) -> None:
 
 def fit_steps(cli: RecipeCLI) -> Steps:
     _keep_freed_memory()
+    if cli.trainer.strategy.root_device.type == "cuda":
+        torch.set_num_threads(1)  # idle threads spin, on cores that loaders and other jobs need
     cli.model.seed = seed = cli.recipe["seed_everything"]
     source = keys.model_source_key(cli.recipe)
     steps = Steps(cli.datamodule, seed, source, cli.step_trainer_settings())
