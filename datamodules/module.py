@@ -1,6 +1,7 @@
 """The one LightningDataModule that every model shares."""
 
 import copy
+import gc
 import os
 from dataclasses import asdict, replace
 from typing import Any, Literal, Self
@@ -152,11 +153,12 @@ class NoduleData(LightningDataModule):
             sampler=draws,
             num_workers=workers,
             persistent_workers=workers > 0,
-            worker_init_fn=_use_one_thread,
+            worker_init_fn=_start_worker,
             pin_memory=on_gpu,
             generator=torch.Generator(),  # or making a loader would shift dropout's random stream
         )
 
 
-def _use_one_thread(worker: int) -> None:
+def _start_worker(worker: int) -> None:
     cv2.setNumThreads(0)
+    gc.freeze()  # freeing the parent's CUDA objects in a forked process would abort it

@@ -24,7 +24,6 @@ from models.replay import Replay, can_replay
 from models.selection import KeepBest
 from models.steps import Fitted, Step, Steps
 
-
 Gradients = list[tuple[Tensor, Tensor | None]]
 
 
@@ -91,7 +90,7 @@ class Classifier(Model):
             self.network.parameters(),
             lr=self.phase.learning_rate,
             weight_decay=self.phase.weight_decay,
-            fused=True,
+            fused=not self.trainer.gradient_clip_val,  # Lightning cannot clip for a fused one
         )
         # Stepped here: Lightning would step a plateau schedule after the epoch's checkpoint.
         if self.phase.schedule == "cosine":

@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 
 def _is_folded(norm: nn.BatchNorm2d, features: Tensor) -> bool:
-    """With fixed statistics a BatchNorm is affine, and needs no pass of its own over the map."""
-    return features.is_cpu and not norm.training
+    """A BatchNorm with fixed statistics can scale the weights, which a batch's maps outnumber."""
+    return features.is_cpu and not norm.training and len(features) > 1
 
 
 class _Convolution(nn.Conv2d):
@@ -26,7 +26,7 @@ class _Convolution(nn.Conv2d):
                 scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
                 weight = weight * scale.view(-1, 1, 1, 1)
                 bias = norm.bias - norm.running_mean * scale
-        if features.is_cpu and self._is_slow_in_bf16():
+        if features.is_cpu and torch.is_autocast_enabled("cpu") and self._is_slow_in_bf16():
             with torch.autocast("cpu", enabled=False):
                 return self._conv_forward(features.float(), weight, bias).to(features.dtype)
         return self._conv_forward(features, weight, bias)

@@ -1,4 +1,4 @@
-"""CUDA graphs. At the papers' batch sizes a GPU would otherwise wait for Python to launch kernels."""
+"""CUDA graphs. At the papers' batch sizes, a GPU would wait for Python to launch its kernels."""
 
 from collections.abc import Callable
 from typing import Generic, TypeVar

@@ -80,6 +80,9 @@ class GRan(Resumable):
     def on_train_start(self) -> None:
         self.play = Replay(self._play_round) if can_replay(self.trainer) else self._play_round
 
+    def teardown(self, stage: str) -> None:
+        self.play = self._play_round  # frees the graphs
+
     def training_step(self, batch: Batch) -> None:
         self.losses.append(self.play(to_unit_range(batch.image)).clone())
 

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+import timm
 import torch
 from torch import nn
 
@@ -87,3 +88,23 @@ def test_precision_follows_the_visible_card(monkeypatch, visible, precision):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
     assert hardware.best_precision() == precision
     assert hardware.best_precision("cpu") == "32-true"
+
+
+@pytest.mark.parametrize("name", ["resnet26d", "efficientnet_b0", "inception_v3", "densenet121"])
+@pytest.mark.parametrize("fixed", [True, False])
+def test_a_backbone_computes_what_timm_does(name, fixed):
+    torch.manual_seed(0)
+    ours = Backbone(name, False).double()
+    for layer in ours.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            for values in (layer.weight, layer.bias, layer.running_mean, layer.running_var):
+                nn.init.uniform_(values, 0.5, 1.5)
+    stock = timm.create_model(name, num_classes=0).double().train(not fixed)
+    stock.load_state_dict(ours.net.state_dict())
+    ours.fixed_statistics = fixed
+    image = torch.rand(2, 1, 80, 80).double()
+    maps = ours.train()(image), stock.forward_features(ours.normalise(image))
+    torch.testing.assert_close(*maps)
+    for features in maps:
+        features.square().mean().backward()
+    torch.testing.assert_close(*([w.grad for w in net.parameters()] for net in (ours, stock)))

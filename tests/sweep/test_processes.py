@@ -38,6 +38,9 @@ class Net(nn.Sequential):
                 time.sleep(0.05)
         if self.training and self.fault == "killed":
             os.kill(os.getpid(), signal.SIGKILL)
+        if self.training and self.fault == "crowded" and not HOLD.with_name("tried").exists():
+            HOLD.with_name("tried").touch()
+            raise RuntimeError("CUDA out of memory.")
         return super().forward(x) * float("nan" if self.fault == "nan" else 1)
 """
 RECIPE = """
@@ -60,7 +63,7 @@ def project(tmp_path, monkeypatch):
     (tmp_path / "models").mkdir()
     (tmp_path / "models" / "__init__.py").write_text("raise ImportError('shadowed')")
     (tmp_path / "models" / "net.py").write_text(NETWORK)
-    for name in ("sound", "nan", "killed"):
+    for name in ("sound", "nan", "killed", "crowded"):
         (tmp_path / f"{name}.yaml").write_text(RECIPE % name)
     monkeypatch.chdir(tmp_path)
     return tmp_path
@@ -147,6 +150,21 @@ def test_jobs_spread_over_cards_before_they_share_one(monkeypatch):
     assert [slot.gpu for slot in local.slots([job], True)] == ["GPU-0", "GPU-1"] * 2
     assert [slot.gpu for slot in local.slots([job], False)] == ["GPU-0", "GPU-1"]
     assert local.slots([large], True) == [local.Slot()]
+
+
+def test_a_job_that_is_crowded_out_of_a_card_runs_again_last(cases, project):
+    one_card_for_two = (
+        "import sys; from benchmark import cli; from benchmark.sweep import local;"
+        "local.slots = lambda jobs, share_cards: [local.Slot()] * (1 + share_cards);"
+        "sys.exit(cli.main())"
+    )
+    command = [sys.executable, "-P", "-c", one_card_for_two, "bench", f"--data={cases}"]
+    command += ["--recipes", "crowded.yaml", "sound.yaml"]
+    printed = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "[2/2] cases crowded" in printed
+    crowded, sound = store.find_runs(project / "results")
+    assert "out of memory" in (crowded.folder / "log.txt").read_text()
+    assert runs.logits(crowded).equals(runs.logits(sound))
 
 
 @pytest.mark.skipif(not os.environ.get("NODULEBENCH_TEST_SLURM"), reason="see `make test-slurm`")
