@@ -1,22 +1,18 @@
 """DICOM files and series, as a viewer would show them: brighter is denser."""
 
-import struct
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pydicom
 from pydicom import uid
-from pydicom.errors import InvalidDicomError
-from pydicom.filereader import read_partial
 from pydicom.misc import is_dicom
 from pydicom.pixels import apply_color_lut, apply_modality_lut, pixel_array
-from pydicom.tag import Tag
 
 from datamodules.errors import InputError
 from datamodules.reading.volume import Volume, luminance, require_size_in_limits
 
-__all__ = ["is_dicom", "locate_slice", "open_file", "open_series"]
+__all__ = ["is_dicom", "open_file", "open_series"]
 
 SAME_PLACE_MM = 0.01
 # Hospital archives often compress in these ways, which pydicom cannot decode by itself.
@@ -26,22 +22,10 @@ NEED_GDCM = (
     uid.JPEGLosslessSV1,
     *uid.JPEGLSTransferSyntaxes,
 )
-PLACE = [Tag(name) for name in ("SeriesInstanceUID", "InstanceNumber", "ImagePositionPatient")]
 
 
 def _read_header(path: Path) -> pydicom.Dataset:
     return pydicom.dcmread(path, stop_before_pixels=True)
-
-
-def locate_slice(path: Path) -> tuple[str, float, int] | None:
-    """A slice's series, z and number, from the start of its file. None for any other file."""
-    try:
-        with path.open("rb") as file:
-            header = read_partial(file, lambda tag, *_: tag > PLACE[-1], specific_tags=[*PLACE])
-        series, number, position = (header[tag].value for tag in PLACE)
-        return str(series), float(position[2]), int(number or 0)
-    except (InvalidDicomError, KeyError, TypeError, ValueError, EOFError, struct.error):
-        return None
 
 
 def open_file(path: Path) -> Volume:

@@ -88,7 +88,7 @@ def _find_slices(folder: Path, wanted: set[str]) -> dict[str, list[tuple[float, 
 
 
 def _locate(files: list[Path], wanted: set[str]) -> list[tuple[int, str, float, int]]:
-    from datamodules.reading.dicom import locate_slice
+    from datamodules.reading.dicom_places import locate_slice
 
     first, last = locate_slice(files[0]), locate_slice(files[-1])
     if first and last and first[0] == last[0] and first[0] not in wanted:
