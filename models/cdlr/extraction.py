@@ -58,7 +58,8 @@ def repeatability(samples: Sequence[Sample], settings: Radiomics) -> tuple[np.nd
 
 @cache
 def _code() -> str:
-    files = (Path(file) for file in (radiomic.__file__, agreement.__file__))
+    names = ("radiomic.py", "calculators.py", "agreement.py")
+    files = map(Path(__file__).with_name, names)
     return content_key(source_key(*files), version("pyradiomics-bhklab"))
 
 

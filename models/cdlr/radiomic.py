@@ -1,16 +1,12 @@
 """One lesion's radiomic features, by pyradiomics. Worker processes import this, so no torch."""
 
-import logging
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, Self
-from unittest.mock import patch
 
 import numpy as np
-import scipy.special
-from scipy import ndimage
 
 from datamodules.cases import Box, Case
 from datamodules.errors import InputError
@@ -26,9 +22,7 @@ IMAGES = {
 SHAPE_FEATURES = {"2d": 9, "paper": 14}
 FEATURES_AN_IMAGE = {"2d": 93, "paper": 91}
 NOT_IN_THE_PAPER = {"MCC", "SumAverage"}
-FAMILIES = ("firstorder", "glcm", "gldm", "glrlm", "glszm", "ngtdm")
 LOG_SIGMAS = [1.0, 2.0, 3.0]
-FLOAT32_NOISE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -89,8 +83,10 @@ def _features(case: Case, mask: np.ndarray, settings: Radiomics) -> Iterator[tup
     """pyradiomics' own extractor refuses a lesion one pixel wide, and fails on a flat one."""
     import SimpleITK as sitk
 
-    radiomics = _library()
+    from models.cdlr import calculators
+
     as_volume = settings.feature_set == "paper"
+    left_out = NOT_IN_THE_PAPER if as_volume else set()
 
     def to_image(array: np.ndarray) -> Any:
         image = sitk.GetImageFromArray(array)
@@ -106,58 +102,10 @@ def _features(case: Case, mask: np.ndarray, settings: Radiomics) -> Iterator[tup
     image, region = to_image(pixels), to_image(mask.astype(np.uint8))
     lesion = to_image(mask[frame].astype(np.uint8))
 
-    def measure(source: str, family: str, values: np.ndarray) -> dict[str, float]:
-        bins = _binning(values[mask[frame]], settings.bins)
-        calculator = radiomics.getFeatureClasses()[family](to_image(values), lesion, **bins)
-        for name, deprecated in calculator.featureNames.items():
-            if not (deprecated or (as_volume and name in NOT_IN_THE_PAPER)):
-                calculator.enableFeatureByName(name)
-        return {f"{source}_{family}_{k}": float(v) for k, v in calculator.execute().items()}
-
-    with patch.object(radiomics.shape, "cShape", Slab(radiomics.cShape)):
-        yield from measure("original", "shape" if as_volume else "shape2D", pixels[frame]).items()
-    for name in settings.filters:
-        apply = getattr(radiomics.imageoperations, f"get{name}Image")
-        for filtered, source, _ in apply(image, region, sigma=LOG_SIGMAS):
-            values = np.nan_to_num(sitk.GetArrayFromImage(filtered)[frame])  # of a black image
-            for family in FAMILIES:
-                yield from measure(source, family, values).items()
-
-
-class Slab:
-    """pyradiomics' mesh measures of a one-slice volume, in a fraction of its time.
-
-    It compares all pairs of the mesh's corners, and here every pixel has two. But the farthest
-    lie on the rim, and area and volume add up over pairs of rows, less the rows counted twice.
-    """
-
-    def __init__(self, extension: Any) -> None:
-        self.mesh = extension.calculate_coefficients
-
-    def calculate_coefficients(self, padded: np.ndarray, spacing: np.ndarray) -> tuple[Any, ...]:
-        def over_strips(rows: int) -> np.ndarray:
-            strips = (padded[:, top : top + rows] for top in range(padded.shape[1] - rows + 1))
-            margins = (0, 0), (1, 1), (0, 0)
-            return np.sum([self.mesh(np.pad(s, margins), spacing)[:2] for s in strips], axis=0)
-
-        rim = padded & ~ndimage.binary_erosion(padded, np.ones((1, 3, 3)))
-        return *(over_strips(2) - over_strips(1)), self.mesh(rim, spacing)[2]
-
-
-def _binning(values: np.ndarray, bins: int) -> dict[str, float]:
-    """A fixed count suits any unit of intensity, but a flat lesion has no range to divide."""
-    scale = float(np.abs(values).max())
-    flat = np.ptp(values) <= FLOAT32_NOISE * scale
-    return {"binWidth": 2 * scale or 1.0} if flat else {"binCount": bins}
-
-
-@cache
-def _library() -> Any:
-    import radiomics.shape
-
-    radiomics.logger.setLevel(logging.ERROR)
-    if not hasattr(scipy.special, "sph_harm"):  # LBP3D imports it, and scipy 1.17 renamed it
-        scipy.special.sph_harm = lambda m, n, azimuth, polar: scipy.special.sph_harm_y(
-            n, m, polar, azimuth
-        )
-    return radiomics
+    for name, value in calculators.shape(lesion):
+        yield f"original_{name}", value
+    for kind in settings.filters:
+        for filtered, source, _ in calculators.image_filter(kind)(image, region, sigma=LOG_SIGMAS):
+            values = np.nan_to_num(sitk.GetArrayViewFromImage(filtered)[frame])  # of a black image
+            for name, value in calculators.grey(to_image(values), lesion, settings.bins, left_out):
+                yield f"{source}_{name}", value

@@ -61,6 +61,11 @@ def test_features_worked_out_by_hand():
     assert {name: found[f"original_{name}"] for name in expected} == pytest.approx(expected)
 
 
+def test_pyradiomics_says_nothing(caplog):
+    extract(ragged_case(), ORIGINAL)
+    assert not caplog.records
+
+
 def test_uint8_and_float_pixels_give_the_same_features():
     case = ragged_case()
     assert case.pixels.dtype == np.uint8
