@@ -65,15 +65,18 @@ class Ranking:
         )
 
     def __call__(self, counts: np.ndarray) -> dict[str, np.ndarray]:
-        positives = self.positives @ counts
+        # In place, since fresh arrays of this size cost more than the arithmetic.
+        positives, fp = self.positives @ counts, self.negatives @ counts
         tp = positives.cumsum(axis=0)
-        fp = (self.negatives @ counts).cumsum(axis=0)
+        fp.cumsum(axis=0, out=fp)
         misordered = np.einsum("lr,lr->r", positives, fp)
         if self.ties.nnz:
             misordered -= np.einsum("lr,lr->r", positives, self.ties @ counts) / 2
-        precision = tp / np.maximum(tp + fp, 1)
+        auroc = 1 - misordered / (tp[-1] * fp[-1])
+        called = np.maximum(np.add(tp, fp, out=fp), 1, out=fp)
+        precision = np.divide(tp, called, out=called)
         return {
-            "auroc": 1 - misordered / (tp[-1] * fp[-1]),
+            "auroc": auroc,
             "average_precision": np.einsum("lr,lr->r", positives, precision) / tp[-1],
         }
 

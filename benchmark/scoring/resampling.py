@@ -31,12 +31,16 @@ def tally(bins: np.ndarray, patients: np.ndarray, shape: tuple[int, int]) -> csr
     return csr_array((np.ones(len(bins)), (bins, patients)), shape=shape)
 
 
-@lru_cache(maxsize=48)
+@lru_cache(maxsize=400)
 def draw(patients: int, start: int, size: int) -> np.ndarray:
-    """The draws depend on the number of patients alone, so every model meets the same ones."""
+    """The draws depend on the number of patients alone, so every model meets the same ones.
+
+    They are bytes, so that all the blocks of 20,000 patients are kept in 100 MB.
+    """
     drawn = np.random.default_rng(start).integers(patients, size=(size, patients))
     cells = drawn * size + np.arange(size)[:, None]
-    return np.bincount(cells.ravel(), minlength=drawn.size).reshape(patients, size).astype(float)
+    counts = np.bincount(cells.ravel(), minlength=drawn.size)
+    return counts.reshape(patients, size).astype(np.uint8)
 
 
 def observe(statistic: Statistic, patients: int) -> dict[str, float]:
@@ -45,11 +49,17 @@ def observe(statistic: Statistic, patients: int) -> dict[str, float]:
 
 def resample(statistic: Statistic, patients: int) -> dict[str, np.ndarray]:
     size = max(BLOCK // patients, 8)
-    blocks = [
-        statistic(draw(patients, start, min(size, RESAMPLES - start)))
-        for start in range(0, RESAMPLES, size)
+    blocks = (
+        draw(patients, start, min(size, RESAMPLES - start)) for start in range(0, RESAMPLES, size)
+    )
+    # With whole blocks, malloc hands the arrays back to the kernel after each one.
+    half = size // 2
+    pieces = [
+        statistic(block[:, start : start + half].astype(float))
+        for block in blocks
+        for start in range(0, block.shape[1], half)
     ]
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
 def percentile_interval(value: float, resampled: np.ndarray, patients: float = 1e9) -> Estimate:
