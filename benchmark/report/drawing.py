@@ -10,6 +10,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
@@ -35,7 +36,8 @@ STYLE: Any = {
     "lines.markersize": 3.5,
     "legend.frameon": False,
     "pdf.fonttype": 42,
-    "savefig.dpi": 300,
+    "figure.dpi": 300,
+    "savefig.dpi": "figure",
     # Users' names are text, whatever dollar signs they hold.
     "text.parse_math": False,
     "text.usetex": False,
@@ -201,7 +203,9 @@ def save(name: str, title: str, data: dict[str, Any], paths: Sequence[Path]) -> 
     with mpl.rc_context(STYLE):
         figure = PLOTS[name](**data)
         figure.suptitle(short(title, 120), x=0.01, ha="left", size=7.5, color="0.35")
+        # Once, here: a figure that keeps its layout engine is drawn twice for every file.
+        ConstrainedLayoutEngine().execute(figure)
+        figure.set_layout_engine(None)
         for path in paths:
             with atomic(path) as draft:
                 figure.savefig(draft)
-            figure.set_layout_engine("none")

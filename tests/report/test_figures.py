@@ -1,4 +1,5 @@
 import base64
+import os
 import re
 
 import pandas as pd
@@ -10,7 +11,12 @@ from benchmark.sweep import store
 from tests.report.made_up import write_row
 
 
+def use_cores(monkeypatch, count):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(count), raising=False)
+
+
 def test_figures_are_embedded_saved_and_drawn_only_when_they_change(tmp_path, monkeypatch):
+    use_cores(monkeypatch, 2)
     rows = [
         write_row(
             tmp_path, name, dataset="../toy", measurements={"parameters": 10 ** (4 + 3 * power)}
@@ -39,6 +45,7 @@ def test_figures_are_embedded_saved_and_drawn_only_when_they_change(tmp_path, mo
     drawn = {path.stem.removeprefix("toy-") for path in figures.glob("*.pdf")}
     assert drawn == {"curves", "confusion", "forest", "training", "cost"}
 
+    use_cores(monkeypatch, 1)
     redrawn = []
     monkeypatch.setattr(drawing, "save", lambda name, *rest: redrawn.append(name))
     publish(rows, tmp_path)
@@ -52,6 +59,14 @@ def test_figures_are_embedded_saved_and_drawn_only_when_they_change(tmp_path, mo
         "toy-confusion.png",
         "mine.png",
     }
+
+
+def test_a_figure_that_cannot_be_written_stops_the_report(tmp_path, monkeypatch):
+    use_cores(monkeypatch, 2)
+    (tmp_path / "figures" / "toy-confusion.png").mkdir(parents=True)
+    with pytest.raises(IsADirectoryError):
+        publish([write_row(tmp_path, "net")], tmp_path)
+    assert not (tmp_path / "report.html").exists()
 
 
 def test_the_forest_plot_fills_the_marks_of_detectable_gaps():
