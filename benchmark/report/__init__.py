@@ -1,6 +1,6 @@
 """From run folders to the terminal table, results files, figures and report.html.
 
-    publish(rows, out, threshold=0.5, extra=[Section("Table 1", [
+    publish_entries([from_row(row, 0.5) for row in rows], out, [Section("Table 1", [
         "A paragraph.",
         Table("Printed and rerun", ["Row", "Printed", "Rerun"], [["ResNet-50", "0.95", estimate]]),
         Figure(out / "figures" / "response.png", "A caption."),
@@ -13,7 +13,7 @@ sections without scoring or writing anything, and `csv_text` makes a CSV file th
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmark.report import details, figures, markup, spreadsheets, summary
+from benchmark.report import details, figures, kept, markup, spreadsheets, summary
 from benchmark.report.boards import arrange
 from benchmark.report.document import Figure, Section, Table
 from benchmark.report.entries import Entry, from_row
@@ -28,18 +28,31 @@ __all__ = ["Figure", "Section", "Table", "csv_text", "publish", "show"]
 FILES = (*spreadsheets.FILES, *markup.FILES)
 
 
-def publish(
-    rows: Sequence[Row], out: Path, threshold: str | float = YOUDEN, extra: Sequence[Section] = ()
-) -> bool:
-    """Score the rows, print their table and `extra`, and write the report into `out`.
+def publish(rows: Sequence[Row], out: Path) -> bool:
+    """Score a sweep's rows, print their table, and write the report into `out`.
 
-    `extra` comes first in the files, and last in the terminal, where the eye lands.
     False means that a row failed, or that its files could not be scored; the table says why.
     """
-    return publish_entries([from_row(row, threshold) for row in rows], out, extra)
+    return _publish([from_row(row, YOUDEN) for row in rows], out)
 
 
-def publish_entries(entries: Sequence[Entry], out: Path, extra: Sequence[Section] = ()) -> bool:
+def publish_entries(entries: Sequence[Entry], out: Path, verdicts: Sequence[Section] = ()) -> bool:
+    """`publish`, with papers' tables first in the files, and last in the terminal.
+
+    Without `verdicts`, the files keep those that an earlier report in `out` was given.
+    """
+    if not verdicts:
+        return _publish(entries, out, opening=kept.load(out))
+    kept.save(verdicts, out)
+    return _publish(entries, out, opening=verdicts, printed=verdicts)
+
+
+def _publish(
+    entries: Sequence[Entry],
+    out: Path,
+    opening: Sequence[Section] = (),
+    printed: Sequence[Section] = (),
+) -> bool:
     boards = arrange(entries)
     comparison = [Section("Comparison", [summary.table(board) for board in boards])] * bool(boards)
     for name, records in spreadsheets.FILES.items():
@@ -47,7 +60,7 @@ def publish_entries(entries: Sequence[Entry], out: Path, extra: Sequence[Section
     scored = [board for board in boards if board.scored]
     gallery = figures.Gallery(out / "figures")
     sections = [
-        *extra,
+        *opening,
         *summary.overview(boards),
         *comparison,
         *(details.section(board, gallery) for board in scored),
@@ -57,6 +70,6 @@ def publish_entries(entries: Sequence[Entry], out: Path, extra: Sequence[Section
     for name in markup.FILES:
         write_text(out / name, markup.render(name, sections))
     # Printing comes last, so that a closed pipe costs no file.
-    show([*comparison, *extra])
+    show([*comparison, *printed])
     print(f"\nReport: {out / 'report.html'}")
     return all(entry.status != "failed" for entry in entries)

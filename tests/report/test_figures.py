@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from benchmark.report import drawing, publish
+from benchmark.report import drawing, publish, publish_entries
+from benchmark.report.entries import from_row
 from benchmark.sweep import store
 from tests.report.made_up import write_row
 
@@ -51,7 +52,7 @@ def test_figures_are_embedded_saved_and_drawn_only_when_they_change(tmp_path, mo
     publish(rows, tmp_path)
     assert redrawn == []
     (figures / "toy-cost.png").with_suffix(".pdf").unlink()
-    publish(rows, tmp_path, threshold=0.99)
+    publish_entries([from_row(row, 0.99) for row in rows], tmp_path)
     assert redrawn == ["confusion", "cost"]
     publish(rows[1:], tmp_path)
     assert {path.name for path in figures.glob("*.png")} == {

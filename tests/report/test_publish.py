@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmark.report import Section, Table, publish, show
+from benchmark.report import Section, Table, publish, publish_entries, show
+from benchmark.report.entries import from_row
 from benchmark.scoring import Estimate
 from benchmark.sweep import store
 from tests.report.made_up import cohort, read_csv, results, write_row, write_run
@@ -64,7 +65,7 @@ def test_each_fold_decides_at_its_own_validation_threshold(tmp_path):
     )
 
     def confusion(threshold):
-        publish([store.Row("toy", "net", runs)], tmp_path, threshold)
+        publish_entries([from_row(store.Row("toy", "net", runs), threshold)], tmp_path)
         return [results(tmp_path)["net", cell]["value"] for cell in ("tp", "fn", "fp", "tn")]
 
     assert confusion("youden") == ["3", "1", "1", "3"]
@@ -159,7 +160,8 @@ def test_the_report_shows_measurements_the_audit_and_its_sections_in_order(tmp_p
     measured |= {"gflops": 4.1, "latency_ms": 12.0}
     rows = [write_row(tmp_path, "net", measurements=measured, dataset=name) for name in ("a", "b")]
     (tmp_path / "runs" / "toy" / store.AUDIT).write_text('{"findings": ["Two images are copies."]}')
-    publish(rows, tmp_path, extra=[Section("Verdicts", ["It agrees."])])
+    entries = [from_row(row, 0.5) for row in rows]
+    publish_entries(entries, tmp_path, [Section("Verdicts", ["It agrees."])])
     report = text(tmp_path, "results.md")
     for line in (
         "| CLAHE clip | 0.123 |",
@@ -191,12 +193,7 @@ def test_a_row_that_cannot_be_scored_fails_alone(tmp_path, damage):
 def test_names_stay_text_in_every_format(tmp_path, capsys):
     name = "=1+1 [bold]<b>x</b> a|b_ 50% $\\input{x}$\x1b[2J\r"
     cases = cohort().assign(**{f"subgroup:{name.strip()}": "@SUM(A1)"})
-    publish(
-        [
-            write_row(tmp_path, name, cases=cases, dataset="-2+3"),
-        ],
-        tmp_path,
-    )
+    publish([write_row(tmp_path, name, cases=cases, dataset="-2+3")], tmp_path)
     terminal = printed(capsys)
     assert "[bold]<b>x</b>" in terminal
     assert "\x1b" not in terminal
