@@ -43,6 +43,12 @@ class Box(NamedTuple):
         return cls(left, top, int(columns[-1]) + 1 - left, int(rows[-1]) + 1 - top)
 
 
+def surroundings(mask: np.ndarray, margin: int) -> tuple[slice, slice]:
+    """The rows and columns of a mask's box, with a margin as far as the image allows."""
+    x, y, width, height = map(int, Box.around(mask))
+    return np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+
+
 @dataclass(frozen=True)
 class Case:
     pixels: np.ndarray  # 2-D float32, in the file's own units

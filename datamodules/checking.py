@@ -24,7 +24,7 @@ ENTRY_FIELDS = [field.name for field in fields(Entry)]
 
 
 def refuse(what: str, problems: Sequence[str]) -> InputError:
-    lines = [f"  {problem}." for problem in problems[:PROBLEMS_SHOWN]]
+    lines = [f"  {problem}." for problem in sorted(problems, key=_row_number)[:PROBLEMS_SHOWN]]
     if len(problems) > PROBLEMS_SHOWN:
         lines.append(f"  ...and {len(problems) - PROBLEMS_SHOWN:,} more.")
     count = "a problem" if len(problems) == 1 else f"{len(problems):,} problems"
@@ -53,7 +53,7 @@ def check(
             for members in conflicts(entries, facts)
         ]
     if problems:
-        raise refuse(location, sorted(problems, key=_row_number))
+        raise refuse(location, problems)
     if not entries:
         raise InputError(f"{location} holds no cases.")
     if labelled and len(labels := {entry.label for entry in entries}) < 2:
@@ -96,7 +96,7 @@ def _opened(listed: Sequence[Entry], index_name: str) -> tuple[list[Entry], list
             entries.append(entry)
             facts.append(outcome)
         else:
-            problems.append(f"{entry.where or entry.id}: {outcome}")
+            problems.append(f"{entry.mention}: {outcome}")
     return entries, facts, problems
 
 
@@ -113,7 +113,7 @@ def _repeated_ids(entries: Sequence[Entry]) -> list[str]:
 
 
 def _places(entries: Sequence[Entry], members: Sequence[int]) -> str:
-    return " and ".join(entries[member].where or entries[member].id for member in members)
+    return " and ".join(entries[member].mention for member in members)
 
 
 def _needs_cropping(manifest: Manifest) -> bool:

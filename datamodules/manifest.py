@@ -43,6 +43,11 @@ class Entry:
     # Scored when its patient is in the test part, and otherwise unused.
     test_only: bool = False
 
+    @property
+    def mention(self) -> str:
+        """What a message calls it."""
+        return self.where or self.id
+
 
 class Facts(NamedTuple):
     """What opening an entry's files showed. Plain values, so that they cache as JSON."""

@@ -126,7 +126,7 @@ def render(sample: Sample, view: View) -> tuple[np.ndarray, np.ndarray]:
     try:
         case = read_case(sample)
     except InputError as error:
-        raise InputError(f"{sample.where or sample.id}: {error}.") from error
+        raise InputError(f"{sample.mention}: {error}.") from error
     region = case.region()
     frame = Box(0, 0, *case.pixels.shape[::-1])
     if view.crop == "lesion":

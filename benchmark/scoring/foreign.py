@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import logit
 
 from benchmark.scoring.subgroups import PREFIX
+from datamodules.checking import refuse
 from datamodules.errors import InputError
 from datamodules.sources.table import OTHER_NAMES, PART_NAMES
 from datamodules.tabular import values
@@ -14,7 +15,6 @@ from datamodules.tabular.sheets import Sheet, read_sheet
 
 # Probabilities of exactly 0 and 1 get finite logits beyond those of any other probability.
 LOGIT_RANGE = (-750, 40)
-SHOWN_PROBLEMS = 8
 
 
 def optional(sheet: Sheet, role: str) -> list[str] | None:
@@ -91,9 +91,7 @@ def read_file(path: Path) -> pd.DataFrame:
         f"row {row}: {fault}" for fault, rows in faults.items() for row in table.index[rows]
     ]
     if problems:
-        more = len(problems) - SHOWN_PROBLEMS
-        shown = problems[:SHOWN_PROBLEMS] + [f"and {more:,} more"] * (more > 0)
-        raise InputError("\n  ".join([f"{path} cannot be scored:", *shown]))
+        raise refuse(str(path), problems)
     if table["fold"].str.isdecimal().all():
         table["fold"] = table["fold"].map(int)
     return table.assign(part=parts, group=table.get("patient", table["id"]))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmark.scoring import froc
 from benchmark.scoring.predictions import YOUDEN, Predictions, decide, pool
+from benchmark.scoring.subgroups import PREFIX
 from benchmark.sweep import store
 from datamodules.errors import InputError
 
@@ -22,7 +23,7 @@ def read_saved(path: Path, required: Sequence[str]) -> pd.DataFrame:
         names = [
             name
             for name in pd.read_csv(path, nrows=0).columns
-            if name in ("id", "patient", "group", "seriesuid") or name.startswith("subgroup:")
+            if name in ("id", "patient", "group", "seriesuid") or name.startswith(PREFIX)
         ]
         table = pd.read_csv(
             path, dtype=dict.fromkeys(names, str), keep_default_na=False, na_values=[""]

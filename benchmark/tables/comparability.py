@@ -7,6 +7,7 @@ from benchmark.sweep import keys
 from benchmark.sweep.plan import split_of
 from benchmark.tables.planning import Line
 from benchmark.tables.studies import reads
+from benchmark.training import provenance
 from datamodules import sources
 from datamodules.manifest import PARTIAL, SIMULATED
 
@@ -25,12 +26,8 @@ def obstacles(line: Line) -> list[str]:
 
 
 def budget_name(line: Line) -> str:
-    budget = line.config.get("budget", {})
-    name = budget.get("name", "paper")
-    is_shipped = name in recipes.names(recipes.BUDGETS)
-    if is_shipped and budget != recipes.read(recipes.find(name, recipes.BUDGETS))["budget"]:
-        return f"{name} (modified)"
-    return name
+    """Of the budget alone: a row's own size or epochs are part of the paper's table."""
+    return provenance.budget_name({"budget": line.config.get("budget", {})})
 
 
 def _of_data(line: Line) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from benchmark.report.details import MEASUREMENTS
+from benchmark.report.measurements import MEASUREMENTS
 from benchmark.scoring import METRICS
 from benchmark.scoring.froc import RATES
 from benchmark.scoring.subgroups import SMALL_SIDE

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmark.report import Figure, Table
-from benchmark.report.details import measured_tables
+from benchmark.report import Figure, Table, measurements
 from benchmark.report.entries import Entry, from_row
 from benchmark.sweep import runner, store
 from benchmark.tables import measures, studies
@@ -159,4 +158,4 @@ def _listings(lines: Sequence[Line], entries: Mapping[Line, Entry]) -> Iterator[
             wanted = {
                 name: entry.measurements[0].get(name) for name in line.table.declared.listings
             }
-            yield from measured_tables(replace(entry, measurements=[wanted]))
+            yield from measurements.tables(replace(entry, measurements=[wanted]))

@@ -125,14 +125,12 @@ class Trained:
 
 def _measured(entry: Entry, measure: str) -> Estimate | None:
     """The mean over the row's folds and seeds."""
-    if measure == "training_time":
-        values = [run.record.seconds for run in entry.runs]
-    elif measure == "epochs":
+    if measure == "epochs":
         curves = [path for run in entry.runs if (path := run.folder / store.CURVES).is_file()]
-        values = [pd.read_csv(path)["val_loss"].count() for path in curves]
-    else:
-        values = [run[measure] for run in entry.measurements if measure in run]
-    return Estimate(float(np.mean(values))) if values else None
+        counts = [pd.read_csv(path)["val_loss"].count() for path in curves]
+        return Estimate(float(np.mean(counts))) if counts else None
+    mean = entry.seconds if measure == "training_time" else entry.mean(measure)
+    return None if mean is None else Estimate(mean)
 
 
 def _spread(folds: pd.Series | None) -> Estimate | None:

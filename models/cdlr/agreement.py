@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from scipy import ndimage
 
-from datamodules.cases import Box
+from datamodules.cases import surroundings
 
 # The standard deviation and the grain of an outline's displacement, in radii of the lesion.
 WOBBLE, GRAIN = 0.1, 0.5
@@ -28,9 +28,7 @@ def icc(ratings: np.ndarray) -> np.ndarray:
 def perturb(mask: np.ndarray) -> np.ndarray:
     """A stand-in for a second reader: the outline moved smoothly in and out."""
     radius = np.sqrt(mask.sum() / np.pi)
-    x, y, width, height = map(int, Box.around(mask))
-    margin = int(radius) + 2
-    near = np.s_[max(y - margin, 0) : y + height + margin, max(x - margin, 0) : x + width + margin]
+    near = surroundings(mask, margin=int(radius) + 2)
     lesion = mask[near]
     inward, outward = map(ndimage.distance_transform_edt, (lesion, ~lesion))
     depth = np.where(lesion, inward - 0.5, 0.5 - outward)

@@ -91,7 +91,7 @@ class Thrifty:
     @staticmethod
     def _moment(values: np.ndarray, moment: int) -> np.ndarray:
         """By multiplying, since numpy's power is slow on negative numbers."""
-        return math.prod([values - values.mean(1, keepdims=True)] * moment).mean(1)
+        return np.mean(math.prod([values - values.mean(1, keepdims=True)] * moment), axis=1)
 
     @cached_property
     def percentiles(self) -> dict[int, np.ndarray]:

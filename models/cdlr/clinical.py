@@ -82,7 +82,7 @@ def _value(sample: Sample, term: Term) -> float:
         return term["if_missing"]
     if isinstance(value, str) != (categories is not None):
         raise InputError(
-            f"{sample.where or sample.id}: {variable} is {value!r}, but the model learnt it as "
+            f"{sample.mention}: {variable} is {value!r}, but the model learnt it as "
             f"{'text' if categories else 'a number'}. Write it as the training table did."
         )
     return float(value in categories if categories else value)

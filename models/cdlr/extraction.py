@@ -30,7 +30,7 @@ ICC_SAMPLES, FEWEST_SECOND_MASKS = 30, 10
 
 def table(samples: Sequence[Sample], settings: Radiomics, outline: Outline = "first") -> np.ndarray:
     """A row a sample, in the order of `radiomic.feature_names`."""
-    if lacking := [sample.where or sample.id for sample in samples if not sample.facts.has_mask]:
+    if lacking := [sample.mention for sample in samples if not sample.facts.has_mask]:
         raise InputError(f"{lacking[0]} has no mask. Radiomics needs one for every case.")
     folder = cache_folder("radiomics") / content_key(asdict(settings), outline, _code())
     with lock(folder):
@@ -77,7 +77,7 @@ def _extract(sample: Sample, settings: Radiomics, outline: Outline, folder: Path
             case = replace(case, mask=agreement.perturb(case.mask))
         row = np.array(list(radiomic.extract(case, settings).values()))
     except InputError as error:
-        raise InputError(f"{sample.where or sample.id}: {error}.") from error
+        raise InputError(f"{sample.mention}: {error}.") from error
     arrays.save(_file(folder, sample), row)
     return row
 

@@ -75,11 +75,10 @@ class Cdlr(Model):
         self.encoder: Encoder | None = None
 
     def check(self, data: NoduleData) -> None:
-        for package in ["shap"] + ["radiomics"] * self.uses_radiomics:
-            if not find_spec(package):
-                raise UnsupportedError(
-                    f'cdlr needs {package}: pip install ".[radiomics]" in the project folder.'
-                )
+        if not find_spec("shap"):  # which even the inputs that need no radiomics draw with
+            raise UnsupportedError(
+                'cdlr needs shap: pip install ".[radiomics]" in the project folder.'
+            )
         super().check(data)
         train = data.parts.train
         if patients_in_smaller_class(data.labels[train], _groups(data, train)) < FEWEST_PATIENTS:

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from datamodules.cases import Box, Case
+from datamodules.cases import Case, surroundings
 from datamodules.errors import InputError
 
 FeatureSet = Literal["2d", "paper"]
@@ -93,8 +93,7 @@ def _features(case: Case, mask: np.ndarray, settings: Radiomics) -> Iterator[tup
         image.SetSpacing([*map(float, case.spacing[::-1]), 1.0][: array.ndim])
         return image
 
-    x, y, width, height = map(int, Box.around(mask))
-    frame = np.s_[..., max(y - 1, 0) : y + height + 1, max(x - 1, 0) : x + width + 1]
+    frame = ..., *surroundings(mask, margin=1)
     # Integer pixels would overflow inside the filters.
     pixels = case.pixels.astype(np.float32)
     if as_volume:
