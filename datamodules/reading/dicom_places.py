@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from pydicom import uid
-from pydicom.errors import InvalidDicomError
+from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import data_element_generator, read_partial, read_preamble
 
 Place = tuple[str, float, int]  # series, z, instance number
@@ -15,7 +15,16 @@ SYNTAX, SERIES, NUMBER, POSITION = 0x0002_0010, 0x0020_000E, 0x0020_0013, 0x0020
 PLACE = (SERIES, NUMBER, POSITION)
 IS_IMPLICIT = {uid.ImplicitVRLittleEndian: True, uid.ExplicitVRLittleEndian: False}
 HEAD_BYTES = 8192
-UNREADABLE = (InvalidDicomError, LookupError, TypeError, ValueError, EOFError, struct.error)
+UNREADABLE = (
+    InvalidDicomError,
+    BytesLengthException,
+    NotImplementedError,  # an unknown value representation
+    LookupError,
+    TypeError,
+    ValueError,
+    EOFError,
+    struct.error,
+)
 
 
 def locate_slice(path: Path) -> Place | None:

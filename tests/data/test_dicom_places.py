@@ -44,3 +44,10 @@ def test_a_slice_may_lack_a_number_but_not_a_position(tmp_path):
     assert locate_slice(write(tmp_path, ImagePositionPatient=None)) is None
     (tmp_path / "text.dcm").write_text("not an image" * 20)
     assert locate_slice(tmp_path / "text.dcm") is None
+
+
+@pytest.mark.parametrize("representation", [b"FD", b"QQ"])
+def test_a_damaged_header_has_no_place(tmp_path, representation):
+    path = write(tmp_path, uid.ExplicitVRBigEndian)
+    path.write_bytes(path.read_bytes().replace(b"\0\0UL", b"\0\0" + representation, 1))
+    assert locate_slice(path) is None
