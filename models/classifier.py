@@ -82,7 +82,7 @@ class Classifier(Model):
         return replace(super().feed(), sampling=self.phase.sampling, synthetic=self.synthetic)
 
     def configure_callbacks(self) -> list[Callback]:
-        return [KeepBest(self.phase)]
+        return [] if self.phase.select == "last" else [KeepBest(self.phase)]
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         kind = torch.optim.AdamW if self.phase.optimizer == "adamw" else torch.optim.Adam
@@ -148,6 +148,7 @@ class Classifier(Model):
         return loss
 
     def _loss(self, image: Tensor, target: Tensor) -> Tensor:
+        target = target + self.phase.label_smoothing * (0.5 - target)
         return weighted_cross_entropy(self(image), target, self.class_weights)
 
     def _differentiate(self, image: Tensor, target: Tensor) -> tuple[Tensor, Gradients]:

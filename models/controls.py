@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from datamodules.errors import UnsupportedError
 from datamodules.feed import Batch
 from datamodules.module import NoduleData
+from models.calibration import platt
 from models.model import Model
 from models.steps import Fitted, Step, Steps
 
@@ -41,9 +41,8 @@ class _Control(Model):
 
 
 def _calibrate(values: Tensor, labels: np.ndarray) -> Fitted:
-    spread = float(values.std()) or 1.0
-    fit = LogisticRegression().fit(values.numpy()[:, None] / spread, labels)
-    return {"slope": float(fit.coef_[0, 0]) / spread, "intercept": float(fit.intercept_[0])}
+    slope, intercept = platt(values.numpy(), labels)
+    return {"slope": slope, "intercept": intercept}
 
 
 class LesionSize(_Control):

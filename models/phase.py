@@ -18,12 +18,13 @@ class Phase:
         weight_decay: The optimiser's weight decay.
         schedule: A constant rate, cosine annealing, or halving when the validation loss is flat.
         plateau_epochs: Flat epochs before the plateau schedule halves the rate.
-        select: The validation figure that picks the epoch to keep.
+        select: The validation figure that picks the epoch to keep, or last.
         patience: Epochs without a better one before stopping. Null never stops early.
         sampling: none, oversample, gan, or the negatives to keep for each positive.
         class_weights: Weigh classes by their counts before or after sampling, or not at all.
         cutmix: The share of batches that CutMix mixes.
         cutmix_alpha: The parameter of CutMix's Beta distribution.
+        label_smoothing: The share of each label that is spread over both classes.
         fixed_statistics: Keep the pretrained backbone's BatchNorm statistics while it trains.
         unfrozen: The backbone's top layer groups that train from the start. Null trains all.
         unfreeze_every: Epochs after which one more group trains. Null adds none.
@@ -36,12 +37,13 @@ class Phase:
     weight_decay: float = 0.0
     schedule: Literal["constant", "cosine", "plateau"] = "constant"
     plateau_epochs: int = 10
-    select: Literal["val_loss", "val_auroc"] = "val_loss"
+    select: Literal["val_loss", "val_auroc", "last"] = "val_loss"
     patience: int | None = None
     sampling: Sampling = "none"
     class_weights: Literal["none", "before", "after"] = "none"
     cutmix: float = 0.0
     cutmix_alpha: float = 1.0
+    label_smoothing: float = 0.0
     fixed_statistics: bool = False
     unfrozen: int | None = None
     unfreeze_every: int | None = None
@@ -52,6 +54,10 @@ class Phase:
             value = getattr(self, name)
             if isinstance(value, int | float) and value <= 0:
                 raise InputError(f"A phase's {name} is {value}. Give a number above 0.")
+        if not 0 <= self.label_smoothing < 1:
+            raise InputError(f"label_smoothing is {self.label_smoothing}. Give 0 or more, under 1.")
+        if self.select == "last" and self.patience is not None:
+            raise InputError("A phase's patience needs select: val_loss or val_auroc.")
 
     def unfrozen_at(self, epoch: int) -> int | None:
         if self.unfrozen is None:

@@ -5,9 +5,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+
+from models.calibration import platt
 
 
 class Svm(NamedTuple):
@@ -40,9 +41,3 @@ class Svm(NamedTuple):
         return self._replace(
             weights=slope * self.weights, intercept=slope * self.intercept + offset
         )
-
-
-def platt(margins: np.ndarray, labels: np.ndarray) -> tuple[float, float]:
-    spread = float(margins.std()) or 1.0
-    line = LogisticRegression().fit(margins[:, None] / spread, labels)
-    return line.coef_.item() / spread, line.intercept_.item()

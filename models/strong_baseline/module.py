@@ -24,20 +24,26 @@ MEASURES_C = 0.3
 
 
 class StrongBaseline(Classifier):
-    """The mean log-odds of a network, over eight turns and flips, and of the lesion's measures.
+    """A mean of two log-odds: a network's, over eight turns and flips, and the lesion measures'.
 
     Args:
         backbone: A timm name with its weights' tag.
         pretrained: Start from ImageNet weights.
         use_mask: Where every case has a mask or box, show it to the network and measure it.
         phase: How the network trains.
+        measures_weight: The measures' weight in the mean, where the network's is 1.
     """
 
     def __init__(
-        self, backbone: str, pretrained: bool = True, use_mask: bool = True, phase: Phase = Phase()
+        self,
+        backbone: str,
+        pretrained: bool = True,
+        use_mask: bool = True,
+        phase: Phase = Phase(),
+        measures_weight: float = 1.0,
     ) -> None:
         super().__init__(PlainNetwork(backbone, pretrained), phase)
-        self.use_mask = use_mask
+        self.use_mask, self.measures_weight = use_mask, measures_weight
         self.measures: Fitted = {}
         self.temperature: float | None = None
 
@@ -68,7 +74,8 @@ class StrongBaseline(Classifier):
         if self.measures:
             values = torch.tensor(_measures(self.data, batch.position.tolist()))
             standard = ((values - self.measures["mean"]) / self.measures["scale"]).nan_to_num()
-            logit = (logit + standard @ self.measures["weights"] + self.measures["bias"]) / 2
+            measured = standard @ self.measures["weights"] + self.measures["bias"]
+            logit = (logit + self.measures_weight * measured) / (1 + self.measures_weight)
         return logit / self.temperature
 
     def on_train_end(self) -> None:

@@ -8,7 +8,7 @@ import pandas as pd
 from benchmark.sweep import store
 from models import hardware
 from tests.speed.subset import write_subset
-from tests.speed.timing import NODULEBENCH, Result, call
+from tests.speed.timing import Result, call
 
 NETWORKS = [
     "bt_ll",
