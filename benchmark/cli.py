@@ -2,6 +2,9 @@
 
 import argparse
 import io
+import os
+import select
+import signal
 import sys
 from importlib import import_module
 
@@ -24,6 +27,7 @@ LIGHTNING_COMMANDS = {
     "test": "Score a checkpoint on the test part",
     "predict": "Write a checkpoint's predictions",
 }
+STDOUT = 1
 
 
 def dispatch(arguments: list[str]) -> int:
@@ -35,6 +39,9 @@ def dispatch(arguments: list[str]) -> int:
         name: commands.add_parser(name, help=summary, description=summary)
         for name, summary in (COMMANDS | LIGHTNING_COMMANDS).items()
     }
+    if not arguments:
+        parser.print_help(sys.stderr)
+        return 2
     name = parser.parse_args(arguments[:1]).command
     if name in LIGHTNING_COMMANDS:
         return import_module("benchmark.training.cli").main(arguments)
@@ -47,13 +54,26 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name in any script must not end the command
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return dispatch(sys.argv[1:] if arguments is None else arguments)
+        try:
+            return dispatch(sys.argv[1:] if arguments is None else arguments)
+        finally:
+            sys.stdout.flush()  # left to the interpreter's exit, its failure cannot be handled
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         return 2
     except OSError as error:
+        if isinstance(error, BrokenPipeError) and _reader_has_left():
+            os.dup2(os.open(os.devnull, os.O_WRONLY), STDOUT)  # exiting flushes once more
+            return 128 + signal.SIGPIPE
         print(f"Error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
-        return 130
+        return 128 + signal.SIGINT
+
+
+def _reader_has_left() -> bool:
+    """As `head` does. A broken pipe to a job or a server is a real error."""
+    watcher = select.poll()
+    watcher.register(STDOUT, select.POLLERR | select.POLLHUP)
+    return bool(watcher.poll(0))

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from datamodules.audit import Audit
     from datamodules.manifest import Manifest
 
-SHOWN = 10
+MOST_LISTED = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,24 +41,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _show(manifest: "Manifest", result: "Audit") -> None:
-    from rich.console import Console
-    from rich.table import Column, Table
-
     from datamodules.prepare import View, view_name
-
-    console = Console(markup=False, highlight=False, emoji=False)
-
-    def show_table(headings: list[str], rows: list[list[str]]) -> None:
-        figures = (Column(heading, justify="right") for heading in headings[1:])
-        table = Table(headings[0], *figures, box=None, pad_edge=False)
-        for row in rows:
-            table.add_row(*row)
-        console.print("", table)
 
     print(manifest.name + manifest.caveats)
     print(f"A model sees: {view_name(manifest, View(1))}; {'; '.join(result.scaling)}")
     units = ["images", *["patients"] * manifest.patients_known, "groups"]
-    show_table(
+    _show_table(
         ["Class", *map(str.capitalize, units)],
         [[name, *(f"{n[unit]:,}" for unit in units)] for name, n in result.counts.items()],
     )
@@ -67,19 +55,32 @@ def _show(manifest: "Manifest", result: "Audit") -> None:
         "sets of identical images": (leaks.identical, leaks.identical_across_parts),
         "near-identical pairs": (leaks.near_identical, leaks.near_identical_across_parts),
     }
-    show_table(
+    _show_table(
         ["Copies", "In all", f"Across parts ({leaks.parts})"],
         [[name, *(f"{len(found):,}" for found in both)] for name, both in checks.items()],
     )
     if result.shortcuts:
-        show_table(
+        _show_table(
             ["The label from this alone", "AUROC"],
             [[one.name, f"{one.auroc:.3f}"] for one in result.shortcuts],
         )
     print("\nFindings" if result.findings else "\nNo findings.")
     for finding in result.findings:
         print(f"- {finding}")
-    for ids in leaks.conflicting_labels[:SHOWN]:
+    for ids in leaks.conflicting_labels[:MOST_LISTED]:
         print(f"Under both labels: {', '.join(ids)}")
     if leaks.patients_across_parts:
-        print(f"In two parts: {', '.join(leaks.patients_across_parts[:SHOWN])}")
+        print(f"In two parts: {', '.join(leaks.patients_across_parts[:MOST_LISTED])}")
+
+
+def _show_table(headings: list[str], rows: list[list[str]]) -> None:
+    from rich.table import Column, Table
+
+    from benchmark.commands.printing import print_table
+
+    figures = (Column(heading, justify="right") for heading in headings[1:])
+    table = Table(headings[0], *figures, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    print()
+    print_table(table)

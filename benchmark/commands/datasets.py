@@ -8,9 +8,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(_args: argparse.Namespace) -> int:
-    from rich.console import Console
     from rich.table import Table
 
+    from benchmark.commands.printing import print_table
     from datamodules import sources
 
     table = Table("Name", "Images and task", "A whole copy", "Licence", "Here", box=None)
@@ -25,8 +25,7 @@ def run(_args: argparse.Namespace) -> int:
             dataset.licence,
             state if dataset.landmark else "built in",
         )
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(table)
+    print_table(table)
     print(
         f"\nLooked in {sources.default_folder('NAME')}; $NODULEBENCH_DATA names another folder.\n"
         "Get one with `nodulebench download NAME`, or use your own copy with --data NAME=FOLDER.\n"

@@ -1,0 +1,52 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmark import cli
+
+PROJECT = Path(__file__).parent.parent
+
+
+def into_a_closed_pipe(*arguments, buffered=True):
+    reader, writer = os.pipe()
+    os.close(reader)
+    with os.fdopen(writer) as stdout:
+        return subprocess.run(
+            [sys.executable, "-m", "benchmark", *map(str, arguments)],
+            cwd=PROJECT,
+            env=os.environ | {"PYTHONUNBUFFERED": "" if buffered else "1"},
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+
+@pytest.mark.parametrize(
+    ("command", "buffered"), [("--help", True), ("datasets", True), ("datasets", False)]
+)
+def test_a_reader_that_leaves_ends_the_command_quietly(command, buffered):
+    done = into_a_closed_pipe(command, buffered=buffered)
+    assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_a_reader_that_leaves_costs_no_file(tmp_path):
+    done = into_a_closed_pipe("table", "bt_ll/table2", "--out", tmp_path, buffered=False)
+    assert (done.returncode, done.stderr) == (141, "")
+    assert {"report.html", "verdicts.csv"} <= {path.name for path in tmp_path.iterdir()}
+
+
+def test_any_other_broken_pipe_is_reported(monkeypatch, capsys):
+    def lose_a_job(_arguments):
+        raise BrokenPipeError(32, "Broken pipe")
+
+    monkeypatch.setattr(cli, "dispatch", lose_a_job)
+    assert cli.main(["bench"]) == 1
+    assert "Broken pipe" in capsys.readouterr().err
+
+
+def test_without_a_command_it_lists_them(capsys):
+    assert cli.main([]) == 2
+    assert cli.COMMANDS["audit"] in " ".join(capsys.readouterr().err.split())
