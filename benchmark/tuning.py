@@ -36,7 +36,7 @@ class _Pruning(Callback):
         self.trial = trial
 
     def on_train_epoch_end(self, trainer: Trainer, module: LightningModule) -> None:
-        if auroc := trainer.callback_metrics.get("val_auroc"):
+        if (auroc := trainer.callback_metrics.get("val_auroc")) is not None:
             self.trial.report(float(auroc), trainer.current_epoch)
             if self.trial.should_prune():
                 raise optuna.TrialPruned

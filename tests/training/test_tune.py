@@ -36,7 +36,7 @@ def test_a_search_resumes_never_loads_a_test_image_and_writes_a_recipe(
 
 
 def test_a_trial_behind_the_others_is_pruned(cases, tmp_path, capsys, monkeypatch):
-    scores = iter([0.9] * 6 + [0.1])
+    scores = iter([0.9] * 6 + [0.0])
     monkeypatch.setattr("models.model.roc_auc_score", lambda *_: next(scores))
     (tmp_path / "s.yaml").write_text("recipe: bt_ll\nspace: {model.dropout: {low: 0.1, high: 0.5}}")
     assert tune(tmp_path / "s.yaml", cases, tmp_path, trials=4) == 0
