@@ -50,3 +50,11 @@ def test_any_other_broken_pipe_is_reported(monkeypatch, capsys):
 def test_without_a_command_it_lists_them(capsys):
     assert cli.main([]) == 2
     assert cli.COMMANDS["audit"] in " ".join(capsys.readouterr().err.split())
+
+
+@pytest.mark.parametrize(
+    "command", ["audit lidc_sim", "explain RUN", "apply RUN --data lidc_sim", "tune se_hybrid"]
+)
+def test_a_file_is_no_output_folder(command, capsys):
+    assert cli.main([*command.split(), "--out", __file__]) == 2
+    assert "is a file" in capsys.readouterr().err

@@ -6,6 +6,8 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from benchmark.commands.options import DATA_HELP, output_folder
+
 if TYPE_CHECKING:
     from datamodules.audit import Audit
     from datamodules.manifest import Manifest
@@ -14,12 +16,10 @@ MOST_LISTED = 10
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     parser.add_argument(
-        "data",
-        metavar="DATA",
-        help="a data set's name, NAME=FOLDER, a table, a data card or a folder",
+        "--out", type=output_folder, metavar="DIR", help="default: results/audit/NAME"
     )
-    parser.add_argument("--out", type=Path, metavar="DIR", help="default: results/audit/NAME")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -3,17 +3,15 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from benchmark.commands.sweep_options import add_sweep_arguments, sweep_from
+from benchmark.commands.sweep_options import MANY, add_sweep_arguments, sweep_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--recipes",
-        nargs="+",
-        action="extend",
-        default=[],
         metavar="R",
         help="shipped recipes' names or YAML files (default: all shipped recipes)",
+        **MANY,
     )
     add_sweep_arguments(parser, budget="quick")
 

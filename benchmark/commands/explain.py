@@ -3,11 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from benchmark.commands.options import output_folder
+
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("run", type=Path, metavar="RUN", help="a run's folder")
     parser.add_argument(
-        "--out", type=Path, metavar="DIR", help="write here and leave the run as it is"
+        "run", type=Path, metavar="RUN", help="a run's folder, or a folder with one run"
+    )
+    parser.add_argument(
+        "--out", type=output_folder, metavar="DIR", help="write here and leave the run as it is"
     )
 
 

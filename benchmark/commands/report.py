@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from datamodules.errors import InputError
+from benchmark.commands.options import add_results_folder, refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,19 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an output folder, a run folder, or a file with the columns id, label, and logit or "
         "probability (and patient, part and fold, where known)",
     )
-    parser.add_argument(
-        "--out", metavar="DIR", type=Path, default=Path("results"), help="default: results"
-    )
+    add_results_folder(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from benchmark.report import FILES, publish_entries
     from benchmark.report.sources import gather
 
-    if args.out.is_file():
-        raise InputError(f"{args.out} is a file. Give --out a folder.")
-    outputs = {(args.out / name).resolve() for name in FILES}
-    for path in args.paths:
-        if path.resolve() in outputs:
-            raise InputError(f"The report would overwrite {path}. Give --out another folder.")
+    refuse_overwriting(args.paths, args.out, FILES)
     return 0 if publish_entries(gather(args.paths), args.out) else 1

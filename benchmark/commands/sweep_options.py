@@ -1,40 +1,33 @@
 """The options that `bench` and `table` share."""
 
 import shutil
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from benchmark.commands.options import DATA_HELP, add_budget, add_results_folder, count
+from datamodules.errors import InputError
 
 if TYPE_CHECKING:
     from benchmark.sweep.plan import Sweep
 
-
-def count(text: str) -> int:
-    if not text.isdigit() or int(text) < 1:
-        raise ArgumentTypeError("give a whole number, 1 or more")
-    return int(text)
+# Both `--data A B` and `--data A --data B`.
+MANY: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
 def add_sweep_arguments(parser: ArgumentParser, budget: str) -> None:
-    many = {"nargs": "+", "action": "extend", "default": []}
     add = parser.add_argument
-    add(
-        "--data",
-        metavar="DATA",
-        help="a data set's name, NAME=FOLDER, a table, a data card, or a folder a class",
-        **many,  # type: ignore[arg-type]
-    )
-    add("--budget", default=budget, help=f"quick, reduced, paper or a YAML file (default {budget})")
+    add("--data", metavar="DATA", help=DATA_HELP, **MANY)
+    add_budget(parser, budget)
     add("--protocol", choices=["holdout", "cv5", "cv10", "official"], help="how data are split")
     add("--seeds", type=count, default=1, metavar="N", help="training seeds (default 1)")
     add(
         "--set",
         metavar="KEY=VALUE",
         help="override a setting in every recipe, such as data.batch_size=8",
-        **many,  # type: ignore[arg-type]
+        **MANY,
     )
-    add("--out", type=Path, default=Path("results"), metavar="DIR", help="default: results")
+    add_results_folder(parser)
     add("--dry-run", action="store_true", help="list the jobs and train nothing")
     add("--launcher", choices=["local", "slurm"], default="local", help="default: local")
     add = parser.add_argument_group("what each job asks of Slurm").add_argument
@@ -49,10 +42,7 @@ def add_sweep_arguments(parser: ArgumentParser, budget: str) -> None:
 def sweep_from(args: Namespace) -> "Sweep":
     from benchmark.recipes import parse_settings
     from benchmark.sweep.plan import Cluster, Sweep
-    from datamodules.errors import InputError
 
-    if args.out.exists() and not args.out.is_dir():
-        raise InputError(f"--out {args.out} is a file. Name a folder.")
     cluster = None
     if args.launcher == "slurm":
         if not find_spec("submitit"):

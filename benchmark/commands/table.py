@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from itertools import groupby
 
-from benchmark.commands.sweep_options import add_sweep_arguments, sweep_from
+from benchmark.commands.sweep_options import MANY, add_sweep_arguments, sweep_from
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,11 +16,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument(
         "--rows",
-        nargs="+",
-        action="extend",
-        default=[],
         metavar="ROW",
         help="only these rows and controls; case, spaces and punctuation do not count",
+        **MANY,
     )
     add_sweep_arguments(parser, budget="paper")
 

@@ -47,13 +47,13 @@ class _Case:
 
 def explain(folder: Path, out: Path | None = None) -> Explanation:
     """Also adds Grad-CAM's share to the run's measurements, where the report finds it."""
-    run = store.Run.open(folder)
-    cli, _ = reopen(folder / store.CHECKPOINT)
+    run = _only_run(folder)
+    cli, _ = reopen(run.folder / store.CHECKPOINT)
     network, data = getattr(cli.model, "network", None), cli.datamodule
     if network is None:
         raise InputError(f"{run.record.recipe} has no network, so it has no heat maps.")
     called_positive = _decisions(run)
-    positions = _most_telling(data.parts.test, data.labels)
+    positions = _positives_first(data.parts.test, data.labels)
     ids = [sample.id for sample in data.manifest.samples]
     if any(ids[position] not in called_positive for position in positions):
         raise InputError(f"{data.source} has changed since {folder} was trained. Train it again.")
@@ -77,21 +77,29 @@ def explain(folder: Path, out: Path | None = None) -> Explanation:
                 own = {name: heat[row].numpy() for name, heat in maps.items()}
                 cases.append(_Case(batch.image[row, 0].numpy(), masks[row].numpy(), own))
 
-    sheet = (out or folder / "pictures") / "heat_maps.png"
+    sheet = (out or run.folder / "pictures") / "heat_maps.png"
     _draw(shown, sheet)
     means = {name: float(np.mean(values)) for name, values in shares.items() if values}
     if GRAD_CAM in means and out is None:
         found = {"heat_in_lesion": means[GRAD_CAM], "heat_in_lesion_uniform": means[UNIFORM]}
-        write_text(folder / store.MEASUREMENTS, json.dumps(run.measurements() | found, indent=2))
+        measurements = json.dumps(run.measurements() | found, indent=2)
+        write_text(run.folder / store.MEASUREMENTS, measurements)
     return Explanation(sheet, means, len(shares[UNIFORM]))
+
+
+def _only_run(folder: Path) -> store.Run:
+    first, *others = store.find_runs(folder) or [store.Run.open(folder)]
+    if others:
+        raise InputError(f"{folder} holds {1 + len(others)} runs. Name one, such as {first.folder}")
+    return first
 
 
 def _decisions(run: store.Run) -> pd.Series:
     return decide(read_run(run, "test"), YOUDEN, "test").set_index("id")["decision"]
 
 
-def _most_telling(positions: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Positives first, where a test part is as large as all of LUNA16's candidates."""
+def _positives_first(positions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A test part can be as large as all of LUNA16's candidates."""
     return np.sort(positions[np.argsort(-labels[positions], kind="stable")[:MOST_CASES]])
 
 

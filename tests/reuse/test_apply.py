@@ -67,3 +67,21 @@ def test_folds_average_and_a_mixed_folder_is_refused(cases, tmp_path, capsys):
     runs.fit("thumbnail_neighbour", cases, trained)
     assert main(["apply", str(trained), f"--data={cases}", f"--out={tmp_path / 'no'}"]) == 2
     assert "2 different recipes" in capsys.readouterr().err
+
+
+def test_a_run_on_crops_asks_for_the_lesions_of_new_cases(cases, tmp_path, capsys):
+    run = runs.fit("thumbnail_neighbour", cases, tmp_path / "trained", "--data.crop=lesion")
+    save(tmp_path / "900.png", lesion(900, 0)[0])
+    (tmp_path / "new.csv").write_text("image\n900.png\n")
+    options = [f"--data={tmp_path / 'new.csv'}", f"--out={tmp_path / 'out'}"]
+    assert main(["apply", str(run.folder), *options]) == 2
+    assert "was trained on lesion crops" in capsys.readouterr().err
+
+
+def test_the_table_of_new_cases_is_never_overwritten(cases, tmp_path):
+    run = runs.fit("thumbnail_neighbour", cases, tmp_path / "trained")
+    save(tmp_path / "900.png", lesion(900, 0)[0])
+    table = tmp_path / "predictions.csv"
+    table.write_text("image\n900.png\n")
+    assert main(["apply", str(run.folder), f"--data={table}", f"--out={tmp_path}"]) == 2
+    assert table.read_text() == "image\n900.png\n"
