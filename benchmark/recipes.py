@@ -42,6 +42,11 @@ _parse = cache(yaml.safe_load)  # a paper's tables read each recipe hundreds of 
 
 
 def read(path: Path) -> Config:
+    if path.suffix == ".py":
+        raise InputError(
+            f"{path} is Python, and a recipe is YAML. Write one whose model.class_path is "
+            "models.own.OwnNetwork and whose `file` is this one, as docs/models.md shows."
+        )
     try:
         config = copy.deepcopy(_parse(path.read_bytes())) or {}
     except yaml.YAMLError as error:

@@ -58,3 +58,9 @@ def test_without_a_command_it_lists_them(capsys):
 def test_a_file_is_no_output_folder(command, capsys):
     assert cli.main([*command.split(), "--out", __file__]) == 2
     assert "is a file" in capsys.readouterr().err
+
+
+def test_a_network_given_for_its_recipe_is_told_how_to_write_one(tmp_path, capsys):
+    (tmp_path / "net.py").write_text("class Net:\n    pass\n")
+    assert cli.main(["bench", "--recipes", str(tmp_path / "net.py"), "--dry-run"]) == 2
+    assert "models.own.OwnNetwork" in capsys.readouterr().err
