@@ -1,12 +1,12 @@
 """Slow results kept as JSON, and slow work spread over the processor's cores."""
 
 import json
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
 
+import joblib
 from filelock import FileLock
 
 from datamodules.storage import cache_folder, write_text
@@ -51,7 +51,7 @@ def in_threads(
 
     console = Console(stderr=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-    with progress, ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with progress, ThreadPoolExecutor(min(joblib.cpu_count(), 8)) as pool:
         task = progress.add_task(description, total=len(items))
         for start in range(0, len(items), BATCH):
             yield from pool.map(work, items[start : start + BATCH])

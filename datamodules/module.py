@@ -2,11 +2,11 @@
 
 import copy
 import gc
-import os
 from dataclasses import asdict, replace
 from typing import Any, Literal, Self
 
 import cv2
+import joblib
 import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
@@ -146,7 +146,7 @@ class NoduleData(LightningDataModule):
         if workers is None:
             # Copying from the mapped cache is faster than starting a process to do it.
             would_lag = on_gpu and (augmented or self.feed.enhance)
-            workers = min(MOST_WORKERS, (os.cpu_count() or 1) - 1) if would_lag else 0
+            workers = min(MOST_WORKERS, joblib.cpu_count() - 1) if would_lag else 0
         return DataLoader(
             Images(self.prepared, self._labels_with_synthetic(), self.feed, self.augmentation),
             batch_size=batch_size,

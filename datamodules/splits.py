@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 PARTS = ("train", "val", "test")
 UNUSED = "unused"
+# Begins the name of each column of split.csv that results are broken down by.
+SUBGROUP = "subgroup:"
 # Where folds or given parts leave no validation part, it is this share of the training part.
 VALIDATION_SHARE = 0.2
 
@@ -154,7 +156,7 @@ def describe(manifest: Manifest, parts: Parts) -> "DataFrame":
         }
     )
     for name in manifest.subgroups:
-        table[f"subgroup:{name}"] = [sample.metadata.get(name, "") for sample in samples]
+        table[SUBGROUP + name] = [sample.metadata.get(name, "") for sample in samples]
     table["lesion_side"] = np.array([sample.facts.lesion_side for sample in samples], dtype=float)
     if samples[0].coordinates:
         table[["coordX", "coordY", "coordZ"]] = np.array([s.coordinates for s in samples])

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+import joblib
+
 FIRST_BF16_CAPABILITY = 8.0
 
 
@@ -62,4 +64,4 @@ def best_precision(accelerator: str = "auto") -> str:
 def describe(accelerator: str = "auto") -> str:
     if gpu := _gpu_for(accelerator):
         return gpu.name
-    return f"{_processor().get('model name', platform.machine())}, {os.cpu_count()} cores"
+    return f"{_processor().get('model name', platform.machine())}, {joblib.cpu_count()} cores"

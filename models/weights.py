@@ -36,5 +36,6 @@ def weights_file(name: str) -> Path:
 def _remedy(name: str, repository: str | None) -> str:
     return (
         f"Save https://huggingface.co/{repository}/resolve/main/{HUB_FILE} as "
-        f"{name}.safetensors in a folder, and set {FOLDER_VARIABLE} to that folder."
+        f"{name}.safetensors in a folder, and set {FOLDER_VARIABLE} to that folder. "
+        "docs/installing.md fetches all that the shipped recipes need."
     )

@@ -2,12 +2,13 @@
 
 import json
 import multiprocessing
-import os
 import re
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
+
+import joblib
 
 from benchmark.report.boards import Board
 from benchmark.report.document import Figure
@@ -79,7 +80,7 @@ def _draw_all(orders: list[Order]) -> None:
     """In forks, as a fresh process imports for longer than it draws. Only Linux forks safely."""
     from benchmark.report.drawing import save
 
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else 1
+    cores = joblib.cpu_count() if sys.platform == "linux" else 1
     if (workers := min(cores, len(orders), MOST_WORKERS)) == 1:
         for order in orders:
             save(*order)

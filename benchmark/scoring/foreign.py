@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from benchmark.scoring.subgroups import PREFIX
 from datamodules.checking import refuse
 from datamodules.errors import InputError
 from datamodules.sources.table import OTHER_NAMES, PART_NAMES
+from datamodules.splits import SUBGROUP
 from datamodules.tabular import values
 from datamodules.tabular.sheets import Sheet, read_sheet
 
@@ -72,9 +72,9 @@ def read_file(path: Path) -> pd.DataFrame:
     if patients := optional(sheet, "patient"):
         table["patient"] = patients
     for title in sheet.header:
-        if title.casefold().startswith(PREFIX):
+        if title.casefold().startswith(SUBGROUP):
             column = pd.Series(values.categories(sheet.column(title)), sheet.numbers)
-            table[PREFIX + title[len(PREFIX) :].strip()] = column.mask(column == "")
+            table[SUBGROUP + title[len(SUBGROUP) :].strip()] = column.mask(column == "")
 
     parts = table["part"].str.casefold().map(PART_NAMES)
     tested = table["id"].where(parts == "test")

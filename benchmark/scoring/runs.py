@@ -9,9 +9,9 @@ import pandas as pd
 
 from benchmark.scoring import froc
 from benchmark.scoring.predictions import YOUDEN, Predictions, decide, pool
-from benchmark.scoring.subgroups import PREFIX
 from benchmark.sweep import store
 from datamodules.errors import InputError
+from datamodules.splits import SUBGROUP
 
 # LUNA16's reference findings. A run has them only if it scored every candidate of its test scans.
 NODULES, EXCLUDED = "nodules.csv", "excluded.csv"
@@ -23,7 +23,7 @@ def read_saved(path: Path, required: Sequence[str]) -> pd.DataFrame:
         names = [
             name
             for name in pd.read_csv(path, nrows=0).columns
-            if name in ("id", "patient", "group", "seriesuid") or name.startswith(PREFIX)
+            if name in ("id", "patient", "group", "seriesuid") or name.startswith(SUBGROUP)
         ]
         table = pd.read_csv(
             path, dtype=dict.fromkeys(names, str), keep_default_na=False, na_values=[""]

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from benchmark.scoring.predictions import Predictions
+from datamodules.splits import SUBGROUP
 
-PREFIX = "subgroup:"
 # RNNet-MST's small nodules: either side under 70 px on NODE21's 1024 px images.
 SMALL_SIDE = 70
 # A rarer value gives no usable figure, and could identify someone.
@@ -41,9 +41,9 @@ def levels(values: pd.Series) -> pd.Series:
 def subgroups(predictions: Predictions) -> Iterator[tuple[str, str, Predictions]]:
     """Each subgroup column's name, each of its values, and the cases that have it."""
     for column in predictions.cases:
-        if column.startswith(PREFIX):
+        if column.startswith(SUBGROUP):
             values = levels(predictions.cases[column])
             patients = predictions.cases["group"].groupby(values).transform("nunique")
             values = values.where(patients >= FEWEST_PATIENTS, "(rare values)")
             for value in sorted(values.unique()):
-                yield column.removeprefix(PREFIX), value, predictions.subset(values == value)
+                yield column.removeprefix(SUBGROUP), value, predictions.subset(values == value)

@@ -12,6 +12,8 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+import joblib
+
 from benchmark import recipes
 from benchmark.sweep import worker
 from benchmark.sweep.plan import Job
@@ -49,7 +51,7 @@ def _start(target: Callable[..., None], *arguments: object) -> BaseProcess:
 
 def check(jobs: list[Job]) -> dict[Path, str]:
     """`worker.check`, in children, so that this process stays free of torch."""
-    count = min(len(jobs), os.cpu_count() or 1, MOST_CHECKERS)
+    count = min(len(jobs), joblib.cpu_count(), MOST_CHECKERS)
     unsupported: dict[Path, str] = {}
     with ExitStack() as children:
         replies = [_start_check(jobs[share::count], children) for share in range(count)]
@@ -81,7 +83,7 @@ def slots(jobs: list[Job], share_cards: bool) -> list[Slot]:
     if not (cards and one_card_each):
         return [Slot()]
     by_memory = min(card.mebibytes for card in cards) // MEBIBYTES_A_JOB
-    by_cores = (os.cpu_count() or 1) // (CORES_A_GPU_JOB * len(cards))
+    by_cores = joblib.cpu_count() // (CORES_A_GPU_JOB * len(cards))
     a_card = max(1, min(by_memory, by_cores)) if share_cards else 1
     return [Slot(card.uuid) for card in cards] * a_card
 

@@ -1,5 +1,6 @@
 """Table 7 of the CLAHE paper: an enhancer fitted on training images and scored on test images."""
 
+import sys
 from dataclasses import asdict
 from typing import Any
 
@@ -29,6 +30,7 @@ def measure_enhancer(
             manifest.samples[i] for i in np.random.default_rng(seed).permutation(positions)[:count]
         ]
 
+    print(f"Measuring the enhancer {name}.", file=sys.stderr)
     searched = drawn(parts.train, search.images) if name in SEARCHED else []
     enhance = fit_enhancer(name, search, list(map(_grey, searched)), seed)
     scores, shapes = [], set()

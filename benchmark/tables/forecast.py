@@ -1,8 +1,9 @@
 """What `--dry-run` says of the jobs: how many are left, and roughly how long they will take."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+import joblib
 
 from benchmark import recipes
 from benchmark.recipes import Config
@@ -91,5 +92,5 @@ def _rate(jobs: Sequence[_Job]) -> tuple[float, str]:
         return seconds / sum(job.megapixels for job in done), "at the pace of the finished jobs"
     if cards := len(hardware.gpus()):
         return GPU_SECONDS / cards, f"at an assumed pace for {cards} GPU{'s' * (cards > 1)}"
-    cores = os.cpu_count() or 1
+    cores = joblib.cpu_count()
     return CORE_SECONDS / cores, f"at an assumed pace for {cores} CPU cores"

@@ -14,11 +14,11 @@ from benchmark.report.entries import Entry
 from benchmark.scoring import Comparison, Estimate, Score, Significance
 from benchmark.scoring.comparison import mismatch
 from benchmark.scoring.resampling import TAIL, percentile_interval
-from benchmark.scoring.subgroups import PREFIX
 from benchmark.sweep import store
 from benchmark.tables import measures
 from benchmark.tables.measures import Column
 from benchmark.tables.planning import Line
+from datamodules.splits import SUBGROUP
 
 
 class Trained:
@@ -64,7 +64,7 @@ class Trained:
         if scope:
             subgroup, _, value = scope.partition("=")
             every = entry.score.predictions
-            chosen = every.cases.get(PREFIX + subgroup) == value
+            chosen = every.cases.get(SUBGROUP + subgroup) == value
             return scoring.score(every.subset(chosen)) if np.any(chosen) else None
         return entry.score
 

@@ -12,12 +12,12 @@ from benchmark.training.parser import RecipeCLI
 from benchmark.training.provenance import record
 from benchmark.training.trained import what_it_saw
 from datamodules.module import NoduleData
-from datamodules.splits import describe
+from datamodules.splits import SUBGROUP, describe
 from datamodules.storage import atomic, write_text
 from models.epochs import DivergedError, save_checkpoint
 from models.steps import Steps
 
-INTENSITY = "subgroup:intensity"
+INTENSITY = SUBGROUP + "intensity"
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

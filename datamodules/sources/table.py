@@ -118,8 +118,8 @@ def meanings_of(labels: Sequence[str], options: LabelOptions, path: Path) -> dic
     known = [meanings.get(label) for label in found]
     if None in known and 1 not in known:
         raise InputError(
-            f"{path} has the labels {found[:10]}. Say which is the positive class in a data card, "
-            f"as in `positive: {found[-1]}`."
+            f"{path} has the labels {found[:10]}. Say which of them means disease in a data card, "
+            "as `positive: LABEL`."
         )
     return meanings
 

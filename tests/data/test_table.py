@@ -131,7 +131,7 @@ def test_bad_tables_name_the_cause(folder, old, new, message):
 def test_labels_that_are_not_plain_need_a_card(folder):
     text = CLEAN.replace("benign", "cyst").replace("malignant", "cancer")
     for options in ({}, {"positive": "cancre"}):
-        with pytest.raises(InputError, match=r"labels \['cancer', 'cyst'\]"):
+        with pytest.raises(InputError, match=r"labels \['cancer', 'cyst'\].*`positive: LABEL`"):
             load(folder, text, **options)
     assert [s.label for s in load(folder, text, positive="Cancer").samples] == [0, 1, 0, 1]
     three = text.replace("cyst,NA", "scar,NA")

@@ -108,3 +108,28 @@ def test_a_backbone_computes_what_timm_does(name, fixed):
     for features in maps:
         features.square().mean().backward()
     torch.testing.assert_close(*([w.grad for w in net.parameters()] for net in (ours, stock)))
+
+
+def test_select_last_ignores_the_validation_loss(tiny, cases, tmp_path, scripted_validation):
+    run = runs.fit(
+        "efficientnet_b3", cases, tmp_path, "--budget.epochs=4", "--model.phase.select=last"
+    )
+    assert torch.equal(runs.weights(run)["network.logit.weight"], scripted_validation[3])
+
+
+def test_a_smoothed_label_is_best_met_by_its_own_probability():
+    model = Classifier(nn.Identity(), Phase(label_smoothing=0.1))
+    model.class_weights = torch.ones(2)
+    logits = torch.tensor([0.05, 0.95]).logit().requires_grad_()
+    (slope,) = torch.autograd.grad(model._loss(logits, torch.eye(2)), logits)
+    assert slope.abs().max() < 1e-6
+
+
+def test_gradients_can_be_clipped_in_mixed_precision(tiny, cases, tmp_path):
+    mixed = "--trainer.precision=bf16-mixed"
+    free = runs.fit("efficientnet_b3", cases, tmp_path, mixed)
+    clipped = runs.fit(
+        "efficientnet_b3", cases, tmp_path, mixed, "--trainer.gradient_clip_val=1e-12"
+    )
+    moved = [runs.weights(run)["network.logit.weight"].abs().max() for run in (free, clipped)]
+    assert moved[0] > 100 * moved[1]

@@ -1,5 +1,4 @@
 import base64
-import os
 import re
 
 import pandas as pd
@@ -13,7 +12,7 @@ from tests.report.made_up import write_row
 
 
 def use_cores(monkeypatch, count):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(count), raising=False)
+    monkeypatch.setattr("joblib.cpu_count", lambda: count)
 
 
 def test_figures_are_embedded_saved_and_drawn_only_when_they_change(tmp_path, monkeypatch):

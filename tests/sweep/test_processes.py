@@ -145,7 +145,7 @@ def test_ddp_gives_one_prediction_a_case_and_runs_steps_once(cases, tmp_path):
 def test_jobs_spread_over_cards_before_they_share_one(monkeypatch):
     cards = [hardware.Gpu(f"{n}", f"GPU-{n}", "card", 9.0, 24_000) for n in range(2)]
     monkeypatch.setattr(hardware, "gpus", lambda: cards)
-    monkeypatch.setattr(os, "cpu_count", lambda: 32)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 32)
     job, large = (Job("", {"trainer": {"devices": n}}, Path()) for n in (1, 2))
     assert [slot.gpu for slot in local.slots([job], True)] == ["GPU-0", "GPU-1"] * 2
     assert [slot.gpu for slot in local.slots([job], False)] == ["GPU-0", "GPU-1"]
