@@ -18,46 +18,39 @@ from datamodules.feed import Batch, Feed
 from datamodules.module import NoduleData
 from models import cost
 from models.backbone import backbones, load_pretrained
-from models.model import Model
+from models.gpu_steps import GpuSteps
 from models.phase import Phase
-from models.replay import Replay, can_replay
 from models.selection import KeepBest
 from models.steps import Fitted, Step, Steps
-
-Gradients = list[tuple[Tensor, Tensor | None]]
 
 
 def to_unit_range(image: Tensor) -> Tensor:
     return image.float() / 255
 
 
-class Classifier(Model):
+class Classifier(GpuSteps):
     """Trains a network that maps grey images in [0, 1] to one logit each."""
 
     makes_synthetic_images = False
     layout = torch.channels_last
 
     def __init__(self, network: nn.Module, phase: Phase) -> None:
-        super().__init__()
+        super().__init__(network.to(memory_format=self.layout))
         if phase.sampling == "gan" and not self.makes_synthetic_images:
             raise InputError(
                 "Only se_hybrid has a GAN. Set sampling to none, oversample or a ratio."
             )
-        self.network = network.to(memory_format=self.layout)
         self.phase = phase
         self.synthetic = Feed().synthetic
         self.losses: list[Tensor] = []
         self.schedule: LRScheduler | None = None
         self.resumed_schedule: dict[str, Any] | None = None
-        self.replayed_forward: Replay[Tensor] | None = None
-        self.replayed_step: Replay[tuple[Tensor, Gradients]] | None = None
 
     def forward(self, image: Tensor) -> Tensor:
         return self.network(image)
 
     def score(self, batch: Batch) -> Tensor:
-        image = to_unit_range(batch.image)
-        return self.replayed_forward(image).clone() if self.replayed_forward else self(image)
+        return self.run_logits(to_unit_range(batch.image))
 
     def check(self, data: NoduleData) -> None:
         super().check(data)
@@ -112,17 +105,7 @@ class Classifier(Model):
                 self.data.labels[self.data.parts.train] if before else self.data.sampled_labels()
             )
             self.class_weights *= self.class_weights.new_tensor(balanced_weights(labels))
-        if can_replay(self.trainer) and self.never_branches():
-            self.replayed_forward, self.replayed_step = Replay(self), Replay(self._differentiate)
-
-    def never_branches(self) -> bool:
-        """Users' code and other timm families may decide in Python, which a replay would skip."""
-        is_ours = type(self).__module__.startswith(f"{__package__}.")
-        return is_ours and all(backbone.is_plain_cnn for backbone in backbones(self.network))
-
-    def teardown(self, stage: str) -> None:
-        self.replayed_forward = self.replayed_step = None  # the weights have left the GPU
-        self.gradients: Gradients = []
+        self.record_anew()
 
     def on_train_epoch_start(self) -> None:
         super().on_train_epoch_start()
@@ -133,37 +116,20 @@ class Classifier(Model):
                 if unfrozen is not None:
                     backbone.train_top(unfrozen)
         self.train()
-        if self.replayed_step and unfrozen != self.phase.unfrozen_at(self.current_epoch - 1):
-            self.replayed_step = Replay(self._differentiate)
+        if unfrozen != self.phase.unfrozen_at(self.current_epoch - 1):
+            self.record_anew()
 
     def training_step(self, batch: Batch) -> Tensor:
         image, target = to_unit_range(batch.image), functional.one_hot(batch.label, 2).float()
         if self.phase.cutmix and torch.rand(()) < self.phase.cutmix:
             image, target = CutMix(alpha=self.phase.cutmix_alpha)(image, target)
-        if self.replayed_step:
-            loss, self.gradients = self.replayed_step(image, target)
-        else:
-            loss = self._loss(image, target)
-        self.losses.append(loss.detach().clone())
+        loss = self.run_loss(image, target)
+        self.losses.append(loss.detach())
         return loss
 
-    def _loss(self, image: Tensor, target: Tensor) -> Tensor:
+    def batch_loss(self, image: Tensor, target: Tensor) -> Tensor:
         target = target + self.phase.label_smoothing * (0.5 - target)
         return weighted_cross_entropy(self(image), target, self.class_weights)
-
-    def _differentiate(self, image: Tensor, target: Tensor) -> tuple[Tensor, Gradients]:
-        self.network.zero_grad()
-        loss = self._loss(image, target)
-        with torch.autocast(self.device.type, enabled=False):
-            loss.backward()
-        return loss.detach(), [(weight, weight.grad) for weight in self.network.parameters()]
-
-    def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
-        if self.replayed_step:
-            for weight, gradient in self.gradients:
-                weight.grad = gradient
-        else:
-            super().backward(loss, *args, **kwargs)
 
     def on_train_epoch_end(self) -> None:
         self.record_epoch(

@@ -62,9 +62,6 @@ class OwnNetwork(Classifier):
     ) -> None:
         super().__init__(_Adapter(_build(Path(file), network, arguments or {}), channels), phase)
 
-    def never_branches(self) -> bool:
-        return False
-
 
 def _build(file: Path, name: str, arguments: dict[str, Any]) -> nn.Module:
     spec = spec_from_file_location(MODULE_NAME, file)

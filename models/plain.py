@@ -26,7 +26,7 @@ class PlainNetwork(nn.Module):
         return self.logit(self.dropout(self.features(image)))
 
 
-class Plain(Classifier):
+class Plain(Classifier, replayable=True):
     """Any timm network, tuned in one phase.
 
     Args:

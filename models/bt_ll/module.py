@@ -11,7 +11,7 @@ from models.classifier import Classifier
 from models.phase import Phase
 
 
-class BtLl(Classifier):
+class BtLl(Classifier, replayable=True):
     """An EfficientNet with Lag-Lead modules.
 
     Args:

@@ -32,7 +32,7 @@ class Enhancer:
         return (self.clahe or FIXED[self.name])(image)
 
 
-class EnhancedClassifier(Classifier):
+class EnhancedClassifier(Classifier, replayable=True):
     """A pretrained backbone on enhanced images.
 
     Args:

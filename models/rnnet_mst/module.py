@@ -13,12 +13,12 @@ from models.steps import Steps
 
 def _tuned_resnet(steps: Steps, backbone: str, pretrained: bool, phase: Phase) -> dict[str, Tensor]:
     def build() -> Classifier:
-        return Classifier(PlainNetwork(backbone, pretrained, outputs=2), phase)
+        return TunedResNet(backbone, pretrained, phase)
 
     return train_as_step(steps, "tuned ResNet", [backbone, pretrained], build, phase)
 
 
-class TunedResNet(Classifier):
+class TunedResNet(Classifier, replayable=True):
     """The baseline of Sec. 2.3. It is RNNet-MST's first step, so the two train it once.
 
     Args:
@@ -38,7 +38,7 @@ class TunedResNet(Classifier):
         return 0
 
 
-class RnnetMst(Classifier):
+class RnnetMst(Classifier, replayable=True):
     """Transformer blocks and a head, trained on the frozen baseline (Sec. 2.4 and 2.5).
 
     Args:

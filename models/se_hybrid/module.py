@@ -19,11 +19,11 @@ from models.steps import Fitted, Steps
 from models.weights import weights_file
 
 
-class _GanFed(Classifier):
+class _GanFed(Classifier, replayable=True):
     makes_synthetic_images = True
 
 
-class SeHybrid(_GanFed):
+class SeHybrid(_GanFed, replayable=True):
     """A head trained on a frozen backbone, then tuned with the backbone's top (Sec. 2.4).
 
     Args:

@@ -23,7 +23,7 @@ from models.strong_baseline.measures import measure
 MEASURES_C = 0.3
 
 
-class StrongBaseline(Classifier):
+class StrongBaseline(Classifier, replayable=True):
     """A mean of two log-odds: a network's, over eight turns and flips, and the lesion measures'.
 
     Args:

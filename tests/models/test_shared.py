@@ -13,6 +13,7 @@ from models.backbone import Backbone
 from models.classifier import Classifier
 from models.layers import Logit
 from models.phase import Phase
+from models.plain import Plain
 from tests import tiny as runs
 
 
@@ -121,7 +122,7 @@ def test_a_smoothed_label_is_best_met_by_its_own_probability():
     model = Classifier(nn.Identity(), Phase(label_smoothing=0.1))
     model.class_weights = torch.ones(2)
     logits = torch.tensor([0.05, 0.95]).logit().requires_grad_()
-    (slope,) = torch.autograd.grad(model._loss(logits, torch.eye(2)), logits)
+    (slope,) = torch.autograd.grad(model.batch_loss(logits, torch.eye(2)), logits)
     assert slope.abs().max() < 1e-6
 
 
@@ -133,3 +134,11 @@ def test_gradients_can_be_clipped_in_mixed_precision(tiny, cases, tmp_path):
     )
     moved = [runs.weights(run)["network.logit.weight"].abs().max() for run in (free, clipped)]
     assert moved[0] > 100 * moved[1]
+
+
+def test_a_subclass_is_not_replayed_unless_it_asks():
+    class Mine(Plain):
+        pass
+
+    assert Plain.replayable
+    assert not Mine.replayable
