@@ -98,7 +98,7 @@ def test_deep_features_that_memorised_the_labels_neither_displace_radiomics_nor_
 def patients(**columns):
     rows = zip(*columns.values(), strict=True)
     return [
-        SimpleNamespace(id="a", where="row 2", covariates=dict(zip(columns, row, strict=True)))
+        SimpleNamespace(mention="row 2", covariates=dict(zip(columns, row, strict=True)))
         for row in rows
     ]
 

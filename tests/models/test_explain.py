@@ -60,5 +60,5 @@ def test_explain_draws_a_sheet_and_reports_shares(tiny, cases, tmp_path, capsys,
 def test_explain_refuses_what_has_no_network(tiny, cases, tmp_path, capsys):
     assert main(["explain", str(runs.fit("lesion_size", cases, tmp_path).folder)]) == 2
     assert "has no network" in capsys.readouterr().err
-    assert main(["explain", str(tmp_path)]) == 2
+    assert main(["explain", str(cases.parent)]) == 2
     assert "not a finished run" in capsys.readouterr().err
