@@ -1,34 +1,43 @@
 """A backbone's own layers, computed in ways that suit a CPU. Weights and their names stay."""
 
 from itertools import pairwise
-from typing import cast
 
 import torch
 from timm.layers import BatchNormAct2d
 from torch import Tensor, nn
 
+from models import cpu_convolution
+
+
+def _is_cpu_batch(features: Tensor) -> bool:
+    """One image gains nothing, and its FLOPs are counted as the network is written."""
+    return features.is_cpu and len(features) > 1
+
 
 def _is_folded(norm: nn.BatchNorm2d, features: Tensor) -> bool:
     """A BatchNorm with fixed statistics can scale the weights, which a batch's maps outnumber."""
-    return features.is_cpu and not norm.training and len(features) > 1
+    return _is_cpu_batch(features) and not norm.training
 
 
 class _Convolution(nn.Conv2d):
-    # In a tuple, so that it does not become a child and enter the state dict twice.
-    following: tuple[nn.BatchNorm2d, ...] = ()
+    following: nn.BatchNorm2d | None = None
 
     def forward(self, features: Tensor) -> Tensor:
-        weight, bias = self.weight, self.bias
-        for norm in self.following:
-            if _is_folded(norm, features):
-                assert norm.running_mean is not None
-                assert norm.running_var is not None
-                scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
-                weight = weight * scale.view(-1, 1, 1, 1)
-                bias = norm.bias - norm.running_mean * scale
+        weight, bias, norm = self.weight, self.bias, self.following
+        if norm is not None and _is_folded(norm, features):
+            assert norm.running_mean is not None
+            assert norm.running_var is not None
+            scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
+            weight = weight * scale.view(-1, 1, 1, 1)
+            bias = norm.bias - norm.running_mean * scale
         if features.is_cpu and torch.is_autocast_enabled("cpu") and self._is_slow_in_bf16():
             with torch.autocast("cpu", enabled=False):
-                return self._conv_forward(features.float(), weight, bias).to(features.dtype)
+                return self._convolve(features.float(), weight, bias).to(features.dtype)
+        return self._convolve(features, weight, bias)
+
+    def _convolve(self, features: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        if _is_cpu_batch(features):
+            return cpu_convolution.convolve(self, features, weight, bias)
         return self._conv_forward(features, weight, bias)
 
     def _is_slow_in_bf16(self) -> bool:
@@ -64,4 +73,5 @@ def fold_norms(network: nn.Module) -> None:
         for layer, norm in pairwise(parent.children()):
             if type(layer) is _Convolution and layer.bias is None and type(norm) in FOLDABLE:
                 norm.__class__ = FOLDABLE[type(norm)]
-                layer.following = (cast(nn.BatchNorm2d, norm),)
+                # Assigned plainly, it would become a child and enter the state dict twice.
+                vars(layer)["following"] = norm
