@@ -15,7 +15,7 @@ POINTS = [0, 1, -1, 2, -1 / 2, 1 / 2, -2, -3 / 4, 4 / 3]
 # For each length of kernel, the numbers of outputs that one Winograd tile may give.
 TILES = {1: (1,), 3: (3, 4, 5), 7: (3, 4)}
 # With fewer, Winograd's transforms cost more than the products that they save.
-LEAST_CHANNELS, LEAST_TILES = 80, 48
+LEAST_CHANNELS, LEAST_TILES = 64, 48
 # oneDNN has a quick gradient only for depthwise kernels up to this wide.
 STRIP = 3
 
@@ -30,13 +30,12 @@ def convolve(layer: nn.Conv2d, maps: Tensor, weight: Tensor, bias: Tensor | None
     if layer.groups == layer.in_channels == layer.out_channels and kernel[1] > STRIP:
         return _WideDepthwise.apply(maps, weight, bias, stride, padding)
     if layer.groups == 1:
-        channels = min(layer.in_channels, layer.out_channels)
         outputs = maps[:, 0].numel() // (stride[0] * stride[1])
         tiles = outputs // (16 if kernel == (3, 3) else 4)
         can_be_tiled = stride == (1, 1) and kernel in {(3, 3), (1, 7), (7, 1)}
-        if can_be_tiled and channels >= LEAST_CHANNELS and tiles >= LEAST_TILES:
+        if can_be_tiled and min(weight.shape[:2]) >= LEAST_CHANNELS and tiles >= LEAST_TILES:
             return _AsMaps.apply(_winograd(maps, weight, bias, padding))
-        if outputs <= 2 * channels:
+        if outputs <= 4 * max(len(weight), weight[0].numel()):
             return _AsMaps.apply(_one_product(maps, weight, bias, stride, padding))
     return layer._conv_forward(maps, weight, bias)
 
