@@ -81,7 +81,7 @@ def _external_validation(
 
 
 def _members(folder: Path) -> list[store.Run]:
-    runs = store.find_runs(folder) or [store.Run.open(folder)]
+    runs = store.runs_in(folder)
     if len(kinds := {(run.record.recipe, run.record.variant) for run in runs}) > 1:
         raise InputError(
             f"{folder} holds runs of {len(kinds)} different recipes, settings or splits. "

@@ -88,7 +88,7 @@ def explain(folder: Path, out: Path | None = None) -> Explanation:
 
 
 def _only_run(folder: Path) -> store.Run:
-    first, *others = store.find_runs(folder) or [store.Run.open(folder)]
+    first, *others = store.runs_in(folder)
     if others:
         raise InputError(f"{folder} holds {1 + len(others)} runs. Name one, such as {first.folder}")
     return first

@@ -33,8 +33,8 @@ def run(rows: Sequence[PlannedRow], out: Path) -> list[store.Row]:
     if rows and all(row.skipped for row in rows):
         reasons = (f"{row.name} on {row.manifest.name} {row.skipped}" for row in rows)
         raise InputError("Nothing can run: " + "; ".join(reasons))
-    for name in manifests:
-        _announce_audit(name, findings[name], out)
+    for name, found in findings.items():
+        _announce_audit(name, found, out)
 
     jobs = distinct_jobs(rows)
     pending = [job for job in jobs if not job.done]

@@ -97,5 +97,10 @@ def mark_complete(folder: Path, record: Record) -> None:
     write_text(folder / RECORD, json.dumps(asdict(record), indent=2))
 
 
+def runs_in(folder: Path) -> list[Run]:
+    """`find_runs` for a folder that must hold one."""
+    return find_runs(folder) or [Run.open(folder)]
+
+
 def find_runs(folder: Path) -> list[Run]:
     return [Run.open(path.parent) for path in sorted(folder.rglob(RECORD))]

@@ -93,7 +93,7 @@ class Student(pl.LightningModule):
 
 
 def train(network, backbone, config, phase, args):
-    """Returns the last epoch's seconds and the best epoch's test AUROC."""
+    """Returns the epochs' seconds and the best epoch's test AUROC."""
     table = pd.read_csv(args.table)
     parts = {name: table[table.part == name] for name in ("train", "val", "test")}
     if phase.get("sampling") == "oversample":
@@ -123,16 +123,16 @@ def train(network, backbone, config, phase, args):
     )
     trainer.fit(student, training, validation)
     scores = torch.cat(trainer.predict(student, test, ckpt_path="best"))
-    return student.epoch_seconds[-1], roc_auc_score(parts["test"].label, scores)
+    return student.epoch_seconds, roc_auc_score(parts["test"].label, scores)
 
 
-def main():
+def main(arguments=None):
     parser = ArgumentParser()
     parser.add_argument("table", type=Path)
     parser.add_argument("recipes", nargs="+")
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--tuned", action="store_true")
-    args = parser.parse_args()
+    args = parser.parse_args(arguments)
     trained, results = {}, {}
     for name in args.recipes:
         config = recipes.read(recipes.find(name))
@@ -150,8 +150,8 @@ def main():
         elif name == "se_hybrid":
             network, phase = LiteralHybrid(backbone), phase | {"sampling": "oversample"}
         results[name], trained[name] = train(network, backbone, config, phase, args), backbone
-    print(json.dumps(results))
+    return results
 
 
 if __name__ == "__main__":
-    main()
+    print(json.dumps(main()))
