@@ -40,6 +40,15 @@ def test_quality_is_that_of_scikit_image():
     assert replace(quality, mse=2.34).psnr == pytest.approx(44.44, abs=0.005)  # Table 7, wavelet
 
 
+@pytest.mark.parametrize("shape", [(7, 7), (40, 93)])
+@pytest.mark.parametrize("levels", [(0, 1), (255, 256), (250, 256), (0, 256)])
+@pytest.mark.parametrize("enhance", [np.invert, np.flipud, Clahe(2, 2)])
+def test_ssim_is_that_of_scikit_image_from_black_to_white(shape, levels, enhance):
+    image = np.random.default_rng(0).integers(*levels, shape, dtype=np.uint8)
+    expected = metrics.structural_similarity(image, enhance(image))
+    assert measure(enhance, [image]).ssim == pytest.approx(expected, abs=1e-6)
+
+
 @pytest.mark.parametrize("optimiser", [cma_es, genetic, particle_swarm])
 def test_searches_find_a_known_optimum_and_repeat_by_seed(optimiser):
     def search(seed):
