@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from datamodules.errors import InputError
-from models.cpu_layers import adapt_convolutions, fold_norms
+from models.cpu_layers import adapt_layers, fold_norms
 from models.weights import weights_file
 
 
@@ -32,7 +32,7 @@ class Backbone(nn.Module):
                 f"timm has no backbone {name!r}. Give a name such as resnet18.a1_in1k."
             ) from error
         self.is_plain_cnn = isinstance(self.net, ResNet | EfficientNet | InceptionV3)
-        adapt_convolutions(self.net)
+        adapt_layers(self.net)
         if self.is_plain_cnn:
             fold_norms(self.net)
         self.own_weights = set(self.net.state_dict())

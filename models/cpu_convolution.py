@@ -21,11 +21,11 @@ STRIP = 3
 
 
 def convolve(layer: nn.Conv2d, maps: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-    """`layer`'s convolution with other weights, to within fp32's rounding."""
+    """`layer`'s convolution with other weights, to within rounding."""
     kernel, stride, padding = layer.kernel_size, layer.stride, layer.padding
-    in_fp32 = maps.dtype == torch.float32 and not torch.is_autocast_enabled("cpu")
+    is_halved = maps.element_size() == 2 or torch.is_autocast_enabled("cpu")
     is_plain = layer.dilation == (1, 1) and layer.padding_mode == "zeros"
-    if not (in_fp32 and is_plain) or isinstance(padding, str):
+    if is_halved or not is_plain or isinstance(padding, str):
         return layer._conv_forward(maps, weight, bias)
     if layer.groups == layer.in_channels == layer.out_channels and kernel[1] > STRIP:
         return _WideDepthwise.apply(maps, weight, bias, stride, padding)
@@ -59,7 +59,7 @@ def _winograd(maps: Tensor, weight: Tensor, bias: Tensor | None, padding: Sides)
     tile = tuple(map(_cheapest_tile, size, kernel))
     window = tile[0] + kernel[0] - 1, tile[1] + kernel[1] - 1
     index = _windows(maps, window, tile, padding, spare=(tile[0] - 1, tile[1] - 1))
-    from_pixels, from_taps, to_outputs = _transforms(tile, tuple(kernel))
+    from_pixels, from_taps, to_outputs = _transforms(tile, tuple(kernel), maps.dtype)
     points = len(from_pixels)
     pixels = from_pixels @ _pixels(maps, index.permute(3, 4, 0, 1, 2)).view(points, -1)
     taps = from_taps @ weight.permute(2, 3, 0, 1).reshape(-1, filters * channels)
@@ -80,10 +80,10 @@ def _cheapest_tile(side: int, taps: int) -> int:
 
 @cache
 @torch.inference_mode(False)  # Training may reuse what a validation step made.
-def _transforms(tile: Sides, kernel: Sides) -> list[Tensor]:
+def _transforms(tile: Sides, kernel: Sides, dtype: torch.dtype) -> list[Tensor]:
     vertical, horizontal = map(_toom_cook, tile, kernel)
     pairs = zip(vertical, horizontal, strict=True)
-    return [torch.kron(a.contiguous(), b.contiguous()).float() for a, b in pairs]
+    return [torch.kron(a.contiguous(), b.contiguous()).to(dtype) for a, b in pairs]
 
 
 def _toom_cook(outputs: int, taps: int) -> tuple[Tensor, Tensor, Tensor]:

@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import torch
 from timm.layers import BatchNormAct2d
+from timm.models.efficientnet import SqueezeExcite
 from torch import Tensor, nn
 
 from models import cpu_convolution
@@ -58,13 +59,25 @@ class _NormAndActivation(BatchNormAct2d):
         return super().forward(features)
 
 
+class _SqueezeExcite(SqueezeExcite):
+    def forward(self, features: Tensor) -> Tensor:
+        if not _is_cpu_batch(features):
+            return super().forward(features)
+        # A mean's gradient is written out as a whole map, and a sum's is not.
+        means = features.sum((2, 3), keepdim=True) / features[0, 0].numel()
+        return features * self.gate(self.conv_expand(self.act1(self.conv_reduce(means))))
+
+
+ADAPTED: dict[type, type] = {nn.Conv2d: _Convolution, SqueezeExcite: _SqueezeExcite}
 FOLDABLE: dict[type, type] = {nn.BatchNorm2d: _Norm, BatchNormAct2d: _NormAndActivation}
 
 
-def adapt_convolutions(network: nn.Module) -> None:
+def adapt_layers(network: nn.Module) -> None:
     for layer in network.modules():
-        if type(layer) is nn.Conv2d:
-            layer.__class__ = _Convolution
+        if type(layer) in ADAPTED:
+            layer.__class__ = ADAPTED[type(layer)]
+        elif isinstance(layer, nn.SiLU):
+            layer.inplace = False  # in place, it copies its input for the backward pass
 
 
 def fold_norms(network: nn.Module) -> None:

@@ -3,7 +3,7 @@ import torch
 from torch import nn
 
 from models import cpu_convolution
-from models.cpu_layers import adapt_convolutions
+from models.cpu_layers import adapt_layers
 
 ROUTES = {"_winograd", "_one_product", "_WideDepthwise"}
 CASES = [
@@ -47,7 +47,7 @@ def test_each_route_gives_the_convolution_and_its_gradients(
     layer = nn.Conv2d(*shape, **options).to(memory_format=layout)
     maps = torch.randn(batch[0], shape[0], *batch[1:]).contiguous(memory_format=layout)
     exact = output_and_gradients(layer.double(), maps.double())
-    adapt_convolutions(layer.float())
+    adapt_layers(layer.float())
     for other in ROUTES - {route}:
         monkeypatch.delattr(cpu_convolution, other)
     if route:
@@ -61,7 +61,7 @@ def test_a_layer_trains_through_an_in_place_relu_after_validating_first():
     cpu_convolution._transforms.cache_clear()
     layer, maps = nn.Conv2d(80, 80, 3), torch.randn(4, 80, 16, 16)
     (expected,) = torch.autograd.grad(layer(maps).relu_().square().sum(), layer.weight)
-    adapt_convolutions(layer)
+    adapt_layers(layer)
     with torch.inference_mode():
         layer(maps)
     (found,) = torch.autograd.grad(layer(maps).relu_().square().sum(), layer.weight)
