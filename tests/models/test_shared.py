@@ -98,12 +98,16 @@ def test_a_backbone_computes_what_timm_does(name, fixed):
     ours = Backbone(name, False).double()
     for layer in ours.modules():
         if isinstance(layer, nn.BatchNorm2d):
-            for values in (layer.weight, layer.bias, layer.running_mean, layer.running_var):
+            layer.momentum = 1
+            for values in (layer.weight, layer.bias):
                 nn.init.uniform_(values, 0.5, 1.5)
+    # Statistics that fit the maps, on more than one value an image, keep rounding from blowing up.
+    other, image = torch.rand(2, 3, 1, 112, 112).double()
+    with torch.no_grad():
+        ours(other)
     stock = timm.create_model(name, num_classes=0).double().train(not fixed)
     stock.load_state_dict(ours.net.state_dict())
     ours.fixed_statistics = fixed
-    image = torch.rand(2, 1, 80, 80).double()
     maps = ours.train()(image), stock.forward_features(ours.normalise(image))
     torch.testing.assert_close(*maps)
     for features in maps:
