@@ -6,6 +6,7 @@ import torch
 from timm.layers import BatchNormAct2d
 from timm.models.efficientnet import SqueezeExcite
 from torch import Tensor, nn
+from torch.nn import functional
 
 from models import cpu_convolution
 
@@ -68,7 +69,13 @@ class _SqueezeExcite(SqueezeExcite):
         return features * self.gate(self.conv_expand(self.act1(self.conv_reduce(means))))
 
 
-ADAPTED: dict[type, type] = {nn.Conv2d: _Convolution, SqueezeExcite: _SqueezeExcite}
+class _Silu(nn.SiLU):
+    def forward(self, features: Tensor) -> Tensor:
+        # In place, it would copy its input for the backward pass.
+        return functional.silu(features, self.inplace and not features.requires_grad)
+
+
+ADAPTED: dict[type, type] = {nn.Conv2d: _Convolution, SqueezeExcite: _SqueezeExcite, nn.SiLU: _Silu}
 FOLDABLE: dict[type, type] = {nn.BatchNorm2d: _Norm, BatchNormAct2d: _NormAndActivation}
 
 
@@ -76,8 +83,6 @@ def adapt_layers(network: nn.Module) -> None:
     for layer in network.modules():
         if type(layer) in ADAPTED:
             layer.__class__ = ADAPTED[type(layer)]
-        elif isinstance(layer, nn.SiLU):
-            layer.inplace = False  # in place, it copies its input for the backward pass
 
 
 def fold_norms(network: nn.Module) -> None:

@@ -58,9 +58,10 @@ class Student(pl.LightningModule):
         self.layout = torch.channels_last if tuned else torch.contiguous_format
         self.network, self.phase = network.to(memory_format=self.layout), phase
         groups = timm.models.group_parameters(backbone, backbone.group_matcher(coarse=True), True)
-        for depth, group in enumerate(sorted(groups, reverse=True)):
-            for weight in groups[group]:
-                weight.requires_grad_(depth < phase.get("unfrozen", len(groups)))
+        *stages, _classifier = sorted(groups)  # which always trains, and `unfrozen` does not count
+        for depth, stage in enumerate(reversed(stages)):
+            for weight in groups[stage]:
+                weight.requires_grad_(depth < phase.get("unfrozen", len(stages)))
         norms = [layer for layer in backbone.modules() if isinstance(layer, nn.BatchNorm2d)]
         self.fixed, self.epoch_seconds = norms if phase.get("fixed_statistics") else [], []
 
