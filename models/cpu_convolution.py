@@ -43,7 +43,7 @@ def convolve(layer: nn.Conv2d, maps: Tensor, weight: Tensor, bias: Tensor | None
 def _one_product(
     maps: Tensor, weight: Tensor, bias: Tensor | None, stride: Sides, padding: Sides
 ) -> Tensor:
-    """On small maps, oneDNN spends longer on reordering the weights than on using them."""
+    """Each output from its window of pixels. Where maps are small, this beats oneDNN."""
     kernel = weight.shape[2:]
     if kernel == (1, 1) and padding == (0, 0):
         patches = maps.permute(0, 2, 3, 1)[:, :: stride[0], :: stride[1]].contiguous()
