@@ -6,17 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 
-os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"  # it would ask a server for news on import
+NO_UPDATE_CHECK = "NO_ALBUMENTATIONS_UPDATE"  # or importing it asks a server for its latest version
+_was_set = NO_UPDATE_CHECK in os.environ
+os.environ[NO_UPDATE_CHECK] = "1"
 
-import albumentations
+import albumentations  # noqa: E402
+
+if not _was_set:
+    del os.environ[NO_UPDATE_CHECK]
 
 
 class Augmentation:
     def __init__(self, transforms: list[dict[str, Any]], shrink: float = 1.0) -> None:
         """`shrink` is the image size in use over the size that the recipe was written for."""
-        self.shrink = shrink
+        self.transforms, self.shrink = transforms, shrink
         self.pipeline = albumentations.Compose(
             [_transform(dict(settings), shrink) for settings in transforms], strict=True
         )

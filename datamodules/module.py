@@ -2,7 +2,7 @@
 
 import copy
 import gc
-from dataclasses import asdict, replace
+from dataclasses import asdict, is_dataclass, replace
 from typing import Any, Literal, Self
 
 import cv2
@@ -10,38 +10,55 @@ import joblib
 import numpy as np
 import torch
 from pytorch_lightning import LightningDataModule
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Sampler
 
 from datamodules import sources
 from datamodules.augment import Augmentation
-from datamodules.budget import Budget, capped
-from datamodules.errors import InputError
-from datamodules.feed import UNLABELLED, Batch, Draws, Feed, Images, resample, smaller_class
-from datamodules.manifest import Crop
-from datamodules.prepare import View, prepare
+from datamodules.dataset import (
+    UNLABELLED,
+    Batch,
+    Images,
+    LoaderOptions,
+    OrderedShard,
+    SeededSampler,
+    resample,
+    smaller_class,
+)
+from datamodules.manifest import Crop, Sample
+from datamodules.preprocess.prepare import View, prepare, resolve
 from datamodules.splits import Parts, Split, assign
-from datamodules.storage import content_key
+from datamodules.utils.errors import InputError
+from datamodules.utils.keys import content_key
 
 NO_POSITIONS = np.empty(0, int)
-MOST_WORKERS = 8
+MAX_WORKERS = 8
+
+
+def as_plain(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Hyperparameters as values that load with `weights_only=True`."""
+    return {
+        name: asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+        for name, value in arguments.items()
+    }
 
 
 class NoduleData(LightningDataModule):
     """One split of one data set, as batches of prepared images.
 
     Args:
-        source: A data set's name, NAME=FOLDER, a table, a data card, or a folder a class.
+        source: A data set's name, NAME=FOLDER, a table, a data card, or one folder per class.
         options: Settings of a data card, which override the data set's own.
         split: How samples are divided into training, validation and test parts.
         image_size: The side of the images that the model sees, in pixels.
         crop: The whole image, a crop around the lesion, or the data set's own default.
         interpolation: How images are resized.
         scaling: Grey levels by the data set's window, or by each image's own range.
-        batch_size: Images in a training step.
+        batch_size: Images per training step.
         augment: Training transforms, each {transform: albumentations class, and its arguments}.
         workers: Loader processes. By default, up to 8 transform images for a GPU.
-        new_cases: Put every sample in the test part, and let labels be missing.
-        budget: Caps on the image size and the training samples.
+        new_cases: Put every sample in the test part, and allow missing labels.
+        max_image_size: A cap on image_size. Elastic deformations shrink with the image.
+        max_train_samples: A cap on the training part. Every recipe keeps the same samples.
     """
 
     def __init__(
@@ -57,65 +74,85 @@ class NoduleData(LightningDataModule):
         augment: list[dict[str, Any]] | None = None,
         workers: int | None = None,
         new_cases: bool = False,
-        budget: Budget = Budget(),
+        max_image_size: int | None = None,
+        max_train_samples: int | None = None,
     ) -> None:
         super().__init__()
+        source = str(source)
+        self.save_hyperparameters(logger=False)
+        self.save_hyperparameters(as_plain(dict(self.hparams)), logger=False)
         if min(image_size, batch_size) < 1:
             raise InputError("data.image_size and data.batch_size must be 1 or more.")
-        self.source, self.split, self.budget, self.new_cases = source, split, budget, new_cases
-        self.batch_size, self.augment, self.workers = batch_size, augment or [], workers
-        self.view = View(capped(image_size, budget.image_size), crop, interpolation, scaling)
-        self.augmentation = Augmentation(self.augment, shrink=self.view.size / image_size)
-        self.options = options
-        self.feed = Feed()
-        self.predicted_part = "test"
+        self.source, self.options, self.new_cases = source, options, new_cases
+        self.split = Split(**self.hparams["split"])
+        self.batch_size, self.workers = batch_size, workers
+        self.max_train_samples = max_train_samples
+        size = min(image_size, max_image_size or image_size)
+        self.view = View(size, crop, interpolation, scaling)
+        self.augmentation = Augmentation(augment or [], shrink=size / image_size)
+        self.loader_options: LoaderOptions | None = None
 
     def setup(self, stage: str = "fit") -> None:
         if hasattr(self, "prepared"):
             return
         self.manifest = sources.load(self.source, not self.new_cases, self.options)
-        self.labels = np.array(
-            [
-                UNLABELLED if sample.label is None else sample.label
-                for sample in self.manifest.samples
-            ]
-        )
+        labels = (sample.label for sample in self.manifest.samples)
+        self.labels = np.array([UNLABELLED if label is None else label for label in labels])
         if self.new_cases:
             self.parts = Parts(NO_POSITIONS, NO_POSITIONS, np.arange(len(self.labels)))
         else:
             parts = assign(self.manifest, self.split)
-            self.parts = replace(parts, train=self._within_budget(parts.train))
+            self.parts = replace(parts, train=self._capped(parts.train))
         self.prepared = prepare(self.manifest, self.view, self.parts.used)
 
-    def _within_budget(self, positions: np.ndarray) -> np.ndarray:
+    def _capped(self, positions: np.ndarray) -> np.ndarray:
         """A stratified subset that follows the split's seed, so that every recipe gets the same."""
-        share = capped(len(positions), self.budget.train_samples) / len(positions)
+        share = min(1, (self.max_train_samples or len(positions)) / len(positions))
         generator = np.random.default_rng(self.split.seed)
         classes = [generator.permutation(positions[self.labels[positions] == c]) for c in (0, 1)]
         return np.sort(np.concatenate([c[: max(1, round(share * len(c)))] for c in classes]))
 
+    def derive(self, **changes: Any) -> Self:
+        """A copy with other `parts`, `batch_size`, `augmentation` or `loader_options`.
+
+        It shares the prepared images, and belongs to no Trainer.
+        """
+        self.setup()
+        derived = copy.copy(self)
+        vars(derived).update(changes, trainer=None)
+        return derived
+
     def without_test(self) -> Self:
-        """The data that a step may see."""
-        data = copy.copy(self)
-        data.parts, data.feed = replace(self.parts, test=NO_POSITIONS), Feed()
-        return data
+        """The data that a stage may see."""
+        self.setup()
+        return self.derive(parts=replace(self.parts, test=NO_POSITIONS))
+
+    def samples(self, positions: np.ndarray) -> list[Sample]:
+        return [self.manifest.samples[position] for position in positions]
 
     def training_key(self) -> str:
         """The key of the training and validation parts' content, as the model sees it."""
         fingerprints = [self.manifest.fingerprint(p) for p in (self.parts.train, self.parts.val)]
-        return content_key(fingerprints, asdict(self.view), self.prepared.view)
+        return content_key(fingerprints, asdict(resolve(self.manifest, self.view)))
 
-    def sampled_labels(self) -> np.ndarray:
-        """The labels that one training epoch meets."""
-        labels = self._labels_with_synthetic()
-        return labels[resample(self.parts.train, labels, self.feed)]
+    def describe_training(self) -> dict[str, Any]:
+        """What a checkpoint keeps of its data, to prepare new cases alike and know old ones."""
+        manifest = self.manifest
+        seen = self.samples(np.r_[self.parts.train, self.parts.val])
+        return {
+            "source": manifest.source,
+            "crop": resolve(manifest, self.view).crop,
+            "window": manifest.options.get("window"),
+            "field_of_view": manifest.options.get("field_of_view"),
+            "scalings": sorted({sample.facts.scaling for sample in seen}),
+            "pictures": sorted({sample.facts.picture for sample in seen}),
+            "patients": sorted({sample.patient for sample in seen if manifest.patients_known}),
+        }
 
     def train_dataloader(self) -> DataLoader[Batch]:
-        positions = resample(self.parts.train, self._labels_with_synthetic(), self.feed)
-        draws = Draws(positions, self.feed.seed, self.batch_size, *self._rank())
-        if self.trainer:  # on resuming, workers prefetch before Lightning sets the epoch
-            draws.set_epoch(self.trainer.fit_loop.epoch_progress.current.processed)  # type: ignore[attr-defined]
-        return self._loader(draws, self.batch_size, augmented=bool(self.augment))
+        images = self.training_images()
+        sampler = SeededSampler(images, self.batch_size, *self._rank())
+        return self._loader(images, sampler, self.batch_size)
 
     def val_dataloader(self) -> DataLoader[Batch]:
         return self.evaluation_loader(self.parts.val)
@@ -124,33 +161,46 @@ class NoduleData(LightningDataModule):
         return self.evaluation_loader(self.parts.test)
 
     def predict_dataloader(self) -> DataLoader[Batch]:
-        return self.evaluation_loader(getattr(self.parts, self.predicted_part))
+        return self.evaluation_loader(self.parts.test)
 
     def evaluation_loader(self, positions: np.ndarray) -> DataLoader[Batch]:
         """These samples in order, unaugmented. Under DDP each process gets a share."""
-        rank, ranks = self._rank()
-        share = positions[rank::ranks] if len(positions) > rank else positions
-        draws = [(position, None) for position in share.tolist()]
-        return self._loader(draws, 2 * self.batch_size, augmented=False)
+        images = self._images(positions, self.labels)
+        return self._loader(images, OrderedShard(images, *self._rank()), 2 * self.batch_size)
 
-    def _labels_with_synthetic(self) -> np.ndarray:
-        label = smaller_class(self.labels[self.parts.train])
-        return np.r_[self.labels, np.full(len(self.feed.synthetic), label)]
+    def training_images(self) -> Images:
+        """One epoch: the training part and any extra images, resampled as the model asks."""
+        options, train = self._options(), self.parts.train
+        extra = np.arange(len(options.extra_images))
+        labels = np.r_[self.labels, np.full_like(extra, smaller_class(self.labels[train]))]
+        positions = np.r_[train, len(self.labels) + extra]
+        return self._images(resample(positions, labels, options), labels)
+
+    def _images(self, positions: np.ndarray, labels: np.ndarray) -> Images:
+        samples, options = self.manifest.samples, self._options()
+        return Images(positions, samples, labels, self.prepared, options, self.augmentation)
+
+    def _options(self) -> LoaderOptions:
+        """Its own if it was derived with some, else those of the model that its Trainer runs."""
+        model = self.trainer and self.trainer.lightning_module
+        return self.loader_options or getattr(model, "loader_options", LoaderOptions())
 
     def _rank(self) -> tuple[int, int]:
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
 
-    def _loader(self, draws: Any, batch_size: int, augmented: bool) -> DataLoader[Batch]:
+    def _loader(self, images: Images, sampler: Sampler, batch_size: int) -> DataLoader[Batch]:
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
         workers = self.workers
         if workers is None:
             # Copying from the mapped cache is faster than starting a process to do it.
-            would_lag = on_gpu and (augmented or self.feed.enhance)
-            workers = min(MOST_WORKERS, joblib.cpu_count() - 1) if would_lag else 0
+            augments = isinstance(sampler, SeededSampler) and self.augmentation.transforms
+            would_lag = on_gpu and (augments or images.options.enhance)
+            workers = min(MAX_WORKERS, joblib.cpu_count() - 1) if would_lag else 0
         return DataLoader(
-            Images(self.prepared, self._labels_with_synthetic(), self.feed, self.augmentation),
+            images,
             batch_size=batch_size,
-            sampler=draws,
+            sampler=sampler,
+            collate_fn=images.collate,
             num_workers=workers,
             persistent_workers=workers > 0,
             worker_init_fn=_start_worker,

@@ -1,1 +1,1 @@
-"""Batches to logits: a package a paper, the controls, and what they share."""
+"""Batches to logits: one package per paper, the controls, and what they share."""

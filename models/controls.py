@@ -6,32 +6,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from datamodules.errors import UnsupportedError
-from datamodules.feed import Batch
+from datamodules.dataset import Batch
 from datamodules.module import NoduleData
-from models.calibration import platt
-from models.model import Model
-from models.steps import Fitted, Step, Steps
+from datamodules.utils.errors import UnsupportedError
+from datamodules.utils.ranks import neighbour_margin, squared_distances
+from models.base import Model
+from models.components.calibration import platt
+from models.components.fitted import FittedState
+from models.training.stages import Stages
 
 
-class _Control(Model):
-    """One number a sample, turned into log-odds by logistic regression."""
+class _Control(FittedState, Model):
+    """One number per case, turned into log-odds by logistic regression."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.fitted: Fitted = {}
+        self.fitted = {}
 
-    def _fit(self, step: Step) -> Fitted:
-        raise NotImplementedError
-
-    def fit_steps(self, steps: Steps) -> None:
-        self.fitted = steps.fit(type(self).__name__, None, self._fit)
-
-    def get_extra_state(self) -> Fitted:
-        return self.fitted
-
-    def set_extra_state(self, state: Fitted) -> None:
-        self.fitted = state
+    def _calibrate(self, values: Tensor, labels: np.ndarray) -> None:
+        self.fitted["slope"], self.fitted["intercept"] = platt(values.numpy(), labels)
 
     def _log_odds(self, values: Tensor) -> Tensor:
         return self.fitted["slope"] * values + self.fitted["intercept"]
@@ -40,28 +33,29 @@ class _Control(Model):
         return {"parameters": 2}
 
 
-def _calibrate(values: Tensor, labels: np.ndarray) -> Fitted:
-    slope, intercept = platt(values.numpy(), labels)
-    return {"slope": slope, "intercept": intercept}
-
-
 class LesionSize(_Control):
     """The logarithm of the lesion's area, from its mask or box. It sees no pixel."""
 
     def check(self, data: NoduleData) -> None:
-        if any(sample.lesion_area is None for sample in data.manifest.samples):
+        if not data.manifest.has_regions:
             raise UnsupportedError("lesion_size needs a mask or a box for every sample.")
 
-    def _fit(self, step: Step) -> Fitted:
-        train = step.data.parts.train
-        return _calibrate(_log_area(step.data, train.tolist()), step.data.labels[train])
+    def fit_stages(self, stages: Stages) -> None:
+        data, train = stages.data, stages.data.parts.train
+        self.check(data)
+        areas = torch.tensor([sample.lesion_area for sample in data.samples(train)])
+        self._calibrate(areas.log(), data.labels[train])
 
-    def score(self, batch: Batch) -> Tensor:
-        return self._log_odds(_log_area(self.data, batch.position.tolist()))
+    def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
+        if batch.lesion_area.isnan().any():
+            raise UnsupportedError("lesion_size needs a mask or a box for every sample.")
+        return (batch.lesion_area,)
 
+    def example_inputs(self) -> tuple[Tensor, ...]:
+        return (torch.ones(2),)
 
-def _log_area(data: NoduleData, positions: list[int]) -> Tensor:
-    return torch.tensor([data.manifest.samples[i].lesion_area for i in positions]).float().log()
+    def forward(self, lesion_area: Tensor) -> Tensor:
+        return self._log_odds(lesion_area.log())
 
 
 class ThumbnailNeighbour(_Control):
@@ -70,20 +64,19 @@ class ThumbnailNeighbour(_Control):
     It does well where near copies of test images are in the training part.
     """
 
-    def _fit(self, step: Step) -> Fitted:
-        images, labels, parts = step.data.prepared.images, step.data.labels, step.data.parts
-        classes = [torch.tensor(images[parts.train[labels[parts.train] == c]]) for c in (0, 1)]
-        margin = _margin(torch.tensor(images[parts.val]), classes)
-        return {"classes": classes, **_calibrate(margin, labels[parts.val])}
+    def fit_stages(self, stages: Stages) -> None:
+        images, labels, parts = stages.data.prepared.images, stages.data.labels, stages.data.parts
+        classes = [np.array(images[parts.train[labels[parts.train] == c]]) for c in (0, 1)]
+        self.fitted = {"classes": classes}
+        self._calibrate(self._margin(torch.tensor(images[parts.val])), labels[parts.val])
 
-    def score(self, batch: Batch) -> Tensor:
-        return self._log_odds(_margin(batch.image, self.fitted["classes"]))
+    def forward(self, image: Tensor) -> Tensor:
+        return self._log_odds(self._margin((255 * image).round()))
 
-
-def _margin(thumbnails: Tensor, classes: list[Tensor]) -> Tensor:
-    """From -1, on a negative training image, to 1, on a positive one."""
-    queries = thumbnails.cpu().flatten(1).double()
-    to_negative, to_positive = (
-        torch.cdist(queries, known.cpu().flatten(1).double()).amin(1) for known in classes
-    )
-    return ((to_negative - to_positive) / (to_negative + to_positive).clamp_min(1)).float()
+    def _margin(self, thumbnails: Tensor) -> Tensor:
+        queries = thumbnails.flatten(1).double()
+        nearest = (
+            squared_distances(queries, queries.new_tensor(known).flatten(1)).amin(1)
+            for known in self.fitted["classes"]
+        )
+        return neighbour_margin(*nearest).float()

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 from models.classifier import Classifier
-from models.phase import Phase
+from models.training.phase import Phase
 
 MODULE_NAME = "nodulebench_own_network"
 
@@ -29,7 +29,7 @@ class _Adapter(nn.Module):
         if output.numel() != len(image):
             raise InputError(
                 f"{type(self.own).__name__} returns shape {tuple(output.shape)} for {len(image)} "
-                "images. Return one logit an image, or two (negative, positive)."
+                "images. Return one logit per image, or two (negative, positive)."
             )
         return output.reshape(-1)
 
@@ -50,7 +50,7 @@ class OwnNetwork(Classifier):
     """
 
     # Channels-last breaks `view`, and oneDNN miscomputes narrow strided 1x1 convolutions in it.
-    layout = torch.contiguous_format
+    memory_format = torch.contiguous_format
 
     def __init__(
         self,

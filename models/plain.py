@@ -4,10 +4,10 @@ from typing import Literal
 
 from torch import Tensor, nn
 
-from models.backbone import Backbone
 from models.classifier import Classifier
-from models.layers import Logit
-from models.phase import Phase
+from models.components.backbone import Backbone
+from models.components.heads import Logit
+from models.training.phase import Phase
 
 
 class PlainNetwork(nn.Module):
@@ -26,7 +26,7 @@ class PlainNetwork(nn.Module):
         return self.logit(self.dropout(self.features(image)))
 
 
-class Plain(Classifier, replayable=True):
+class Plain(Classifier, cuda_graph_safe=True):
     """Any timm network, tuned in one phase.
 
     Args:

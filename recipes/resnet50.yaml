@@ -1,4 +1,4 @@
-# Control: the RNNet-MST paper's baseline. It is also rnnet_mst's first step, so it trains once.
+# Control: the RNNet-MST paper's baseline. It is also rnnet_mst's first stage, so it trains once.
 model:
   class_path: models.rnnet_mst.module.TunedResNet
   init_args:

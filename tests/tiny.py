@@ -10,7 +10,10 @@ import torch
 from safetensors.torch import save_file
 
 from benchmark.cli import main
-from benchmark.sweep import local, store, worker
+from benchmark.runs import store
+from benchmark.sweep import worker
+from benchmark.sweep.launchers import local
+from benchmark.sweep.server import Server
 from tests.fakes.table import write_table
 
 BUDGET = str(Path(__file__).with_name("tiny_budget.yaml"))
@@ -37,7 +40,13 @@ def _create(name, **settings):
     return _stand_in(name, **settings)
 
 
-def _launch_here(jobs, progress):
+def _check_here(jobs, server):
+    if isinstance(result := worker.check(jobs), Exception):
+        raise result
+    return result
+
+
+def _launch_here(jobs, progress, server):
     for job in jobs:
         progress.started(job)
         progress.finished(job, "failed" if main(worker.fit_arguments(job)) else "")
@@ -47,11 +56,11 @@ def shrink(monkeypatch):
     monkeypatch.setattr(timm, "create_model", _create)
     _write_weights("resnet18.a1_in1k")  # G-RAN's, which is checked before it is built
     monkeypatch.setattr("models.bt_ll.module.draw_responses", lambda *_: [])
-    monkeypatch.setattr(local, "start_server", lambda: None)
-    monkeypatch.setattr(local, "check", worker.check)
+    monkeypatch.setattr(Server, "start", lambda _: None)
+    monkeypatch.setattr(local, "check", _check_here)
     monkeypatch.setattr(local, "launch", _launch_here)
     monkeypatch.setattr(
-        "benchmark.report.figures.Gallery.draw", lambda _, board, plot: plot.caption
+        "benchmark.report.figures.gallery.Gallery.draw", lambda _, board, plot: plot.caption
     )
 
 

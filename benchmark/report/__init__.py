@@ -13,52 +13,61 @@ sections without scoring or writing anything, and `csv_text` makes a CSV file th
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmark.report import details, figures, kept, markup, spreadsheets, summary
+import pandas as pd
+
+from benchmark.report import kept
 from benchmark.report.boards import arrange
 from benchmark.report.document import Figure, Section, Table
-from benchmark.report.entries import Entry, from_row
-from benchmark.report.spreadsheets import csv_text
-from benchmark.report.terminal import show
+from benchmark.report.entries import BoardEntry, from_row
+from benchmark.report.figures.gallery import Gallery
+from benchmark.report.formats import markup, spreadsheets
+from benchmark.report.formats.spreadsheets import as_frame, csv_text
+from benchmark.report.formats.terminal import show
+from benchmark.report.sections import details, summary
+from benchmark.runs.store import Row
 from benchmark.scoring.predictions import YOUDEN
-from benchmark.sweep.store import Row
-from datamodules.storage import write_text
+from datamodules.utils.files import write_text
 
-__all__ = ["Figure", "Section", "Table", "csv_text", "publish", "show"]
+__all__ = ["Figure", "Section", "Table", "as_frame", "csv_text", "publish", "show"]
 
 FILES = (*spreadsheets.FILES, *markup.FILES)
 
 
-def publish(rows: Sequence[Row], out: Path) -> bool:
-    """Score a sweep's rows, print their table, and write the report into `out`.
+def publish(rows: Sequence[Row], out: Path, verbose: bool = True) -> pd.DataFrame:
+    """Score a sweep's rows, write the report into `out`, and return results.csv's rows.
 
-    False means that a row failed, or that its files could not be scored; the table says why.
+    Its `attrs["failed"]` names the rows that failed, or whose files could not be scored.
     """
-    return _publish([from_row(row, YOUDEN) for row in rows], out)
+    return _publish([from_row(row, YOUDEN) for row in rows], out, verbose)
 
 
-def publish_entries(entries: Sequence[Entry], out: Path, verdicts: Sequence[Section] = ()) -> bool:
+def publish_entries(
+    entries: Sequence[BoardEntry], out: Path, verdicts: Sequence[Section] = (), verbose: bool = True
+) -> pd.DataFrame:
     """`publish`, with papers' tables first in the files, and last in the terminal.
 
     Without `verdicts`, the files keep those that an earlier report in `out` was given.
     """
     if not verdicts:
-        return _publish(entries, out, opening=kept.load(out))
+        return _publish(entries, out, verbose, opening=kept.load(out))
     kept.save(verdicts, out)
-    return _publish(entries, out, opening=verdicts, printed=verdicts)
+    return _publish(entries, out, verbose, opening=verdicts, printed=verdicts)
 
 
 def _publish(
-    entries: Sequence[Entry],
+    entries: Sequence[BoardEntry],
     out: Path,
+    verbose: bool,
     opening: Sequence[Section] = (),
     printed: Sequence[Section] = (),
-) -> bool:
+) -> pd.DataFrame:
     boards = arrange(entries)
-    comparison = [Section("Comparison", [summary.table(board) for board in boards])] * bool(boards)
-    for name, records in spreadsheets.FILES.items():
-        write_text(out / name, records(boards))
+    comparison = [Section("Comparison", list(map(summary.table, boards)))] if boards else []
+    sheets = {name: records(boards) for name, records in spreadsheets.FILES.items()}
+    for name, (header, rows) in sheets.items():
+        write_text(out / name, csv_text(header, rows))
     scored = [board for board in boards if board.scored]
-    gallery = figures.Gallery(out / "figures")
+    gallery = Gallery(out / "figures")
     sections = [
         *opening,
         *summary.overview(boards),
@@ -69,7 +78,9 @@ def _publish(
     gallery.close()
     for name in markup.FILES:
         write_text(out / name, markup.render(name, sections))
-    # Printing comes last, so that a closed pipe costs no file.
-    show([*comparison, *printed])
-    print(f"\nReport: {out / 'report.html'}")
-    return all(entry.status != "failed" for entry in entries)
+    if verbose:  # last, so that a closed pipe costs no file
+        show([*comparison, *printed])
+        print(f"\nReport: {out / 'report.html'}")
+    results = as_frame(*sheets["results.csv"])
+    results.attrs["failed"] = [entry.name for entry in entries if entry.status == "failed"]
+    return results

@@ -9,43 +9,27 @@ from itertools import combinations
 import numpy as np
 
 from benchmark import scoring
-from benchmark.report.entries import UNKNOWN, Entry
+from benchmark.report.entries import UNKNOWN, BoardEntry
 from benchmark.scoring import Comparison, Predictions, Significance
 from benchmark.scoring.comparison import mismatch, share_patients
+from benchmark.scoring.ranking import AdjustedTest, adjust
 from datamodules.manifest import PATIENTS_UNKNOWN
 
-LEVEL = 0.05
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One test of one pair, corrected for all the pairs of its table."""
-
-    test: Significance
-    p_holm: float
-
-    @property
-    def verdict(self) -> str:
-        if np.isnan(self.p_holm):
-            return "undefined"
-        return "detectable" if self.p_holm < LEVEL else "not detectable"
-
-
-Pair = tuple[Entry, Entry]
+Pair = tuple[BoardEntry, BoardEntry]
 
 
 @dataclass(eq=False)
 class Board:
     dataset: str
     protocol: str
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[BoardEntry] = field(default_factory=list)
     # Why these entries are not in an earlier table of the same data.
     refusal: str = ""
     # Tells apart the tables of one data set.
     qualifier: str = ""
 
     @property
-    def scored(self) -> list[Entry]:
+    def scored(self) -> list[BoardEntry]:
         return [entry for entry in self.entries if entry.predictions]
 
     @property
@@ -74,7 +58,7 @@ class Board:
         return f"{label}: protocol {self.protocol}, budget {' and '.join(budgets)}"
 
     @cached_property
-    def ranked(self) -> list[Entry]:
+    def ranked(self) -> list[BoardEntry]:
         return sorted(self.scored, key=lambda entry: -np.nan_to_num(entry.auroc.value))
 
     @cached_property
@@ -89,13 +73,11 @@ class Board:
             for better, worse in combinations(self.ranked, 2)
         }
 
-    def findings(self, test: Callable[[Comparison], Significance]) -> dict[Pair, Finding]:
-        tests = [test(comparison) for comparison in self.comparisons.values()]
-        adjusted = scoring.holm([result.p for result in tests])
-        return dict(zip(self.comparisons, map(Finding, tests, adjusted), strict=True))
+    def findings(self, test: Callable[[Comparison], Significance]) -> dict[Pair, AdjustedTest]:
+        return adjust({pair: test(comparison) for pair, comparison in self.comparisons.items()})
 
     @cached_property
-    def tests(self) -> dict[tuple[str, str], dict[Pair, Finding]]:
+    def tests(self) -> dict[tuple[str, str], dict[Pair, AdjustedTest]]:
         """Each test and the metric that it is about."""
         tests = {
             ("bootstrap", metric): self.findings(partial(Comparison.bootstrap, metric=metric))
@@ -117,7 +99,7 @@ class Board:
         return scoring.compare_all([entry.score for entry in self.scored])
 
 
-def place(entry: Entry, boards: list[Board]) -> Board:
+def place(entry: BoardEntry, boards: list[Board]) -> Board:
     """A file from elsewhere names no data set, so it may join any table of its cases."""
     foreign = entry.predictions is not None and not entry.runs
     candidates = [
@@ -136,7 +118,7 @@ def place(entry: Entry, boards: list[Board]) -> Board:
     return boards[-1]
 
 
-def arrange(entries: Sequence[Entry]) -> list[Board]:
+def arrange(entries: Sequence[BoardEntry]) -> list[Board]:
     boards: list[Board] = []
     for entry in sorted(entries, key=lambda entry: (entry.predictions is None, not entry.runs)):
         place(entry, boards).entries.append(entry)

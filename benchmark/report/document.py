@@ -29,10 +29,10 @@ class Table:
 
     @cached_property
     def numeric(self) -> list[bool]:
-        """Which columns hold figures, and so are aligned to the right."""
+        """Which columns hold numbers, and so are aligned to the right."""
         return [
             index >= self.labels
-            and any(map(is_figure, cells))
+            and any(map(is_number, cells))
             and all(len(parts(cell)[0]) <= 20 for cell in cells)
             for index, (_, *cells) in enumerate(zip(self.header, *self.filled_rows, strict=True))
         ]
@@ -56,7 +56,7 @@ class Section:
     blocks: Sequence[Block]
 
 
-def is_figure(cell: Cell) -> bool:
+def is_number(cell: Cell) -> bool:
     return isinstance(cell, Estimate) or cell.lstrip("-+<")[:1].isdigit()
 
 
@@ -77,7 +77,7 @@ def parts(cell: Cell) -> tuple[str, str]:
     """A cell's text and its interval, if it has one. Percentages get two decimals."""
     if isinstance(cell, str):
         return one_line(cell), ""
-    digits = 2 if any(abs(figure) >= 10 for figure in (cell.value, cell.low, cell.high)) else 3
+    digits = 2 if any(abs(value) >= 10 for value in (cell.value, cell.low, cell.high)) else 3
     if math.isnan(cell.low):
         return number(cell.value, digits), ""
     low, high = number(cell.low, digits), number(cell.high, digits)

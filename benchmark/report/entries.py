@@ -7,15 +7,15 @@ from typing import Any, Literal
 import numpy as np
 
 from benchmark import scoring
+from benchmark.runs.store import Row, Run
 from benchmark.scoring import Estimate, Predictions, Score
-from benchmark.sweep.store import Row, Run
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 
 UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class BoardEntry:
     dataset: str
     name: str
     predictions: Predictions | None = None
@@ -84,7 +84,7 @@ class Entry:
         return float(np.mean([run.record.seconds for run in self.runs])) if self.runs else None
 
 
-def from_row(row: Row, threshold: str | float) -> Entry:
+def from_row(row: Row, threshold: str | float) -> BoardEntry:
     """A row whose files cannot be scored fails alone, and leaves the others' results whole."""
     records = [run.record for run in row.runs]
     settings: dict[str, Any] = {}
@@ -99,10 +99,12 @@ def from_row(row: Row, threshold: str | float) -> Entry:
         }
     if row.skipped or row.failed:
         status: Literal["skipped", "failed"] = "failed" if row.failed else "skipped"
-        return Entry(row.dataset, row.name, None, status, (row.failed or row.skipped,), **settings)
+        return BoardEntry(
+            row.dataset, row.name, None, status, (row.failed or row.skipped,), **settings
+        )
     runs = tuple(sorted(row.runs, key=lambda run: (run.record.seed, run.record.fold)))
     try:
-        return Entry(
+        return BoardEntry(
             row.dataset,
             row.name,
             scoring.read_row(row, threshold),
@@ -112,4 +114,4 @@ def from_row(row: Row, threshold: str | float) -> Entry:
             **settings,
         )
     except (InputError, OSError, ValueError) as error:
-        return Entry(row.dataset, row.name, None, "failed", (str(error),), **settings)
+        return BoardEntry(row.dataset, row.name, None, "failed", (str(error),), **settings)

@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmark.report.document import Figure, Section, Table
 from benchmark.scoring import Estimate
-from datamodules.errors import InputError
-from datamodules.storage import write_text
+from datamodules.utils.errors import InputError
+from datamodules.utils.files import write_text
 
 FILE = ".verdicts.json"
 KINDS = {kind.__name__: kind for kind in (Section, Table, Estimate)}

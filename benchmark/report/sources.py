@@ -1,23 +1,25 @@
 """What `nodulebench report` was pointed at: output folders, run folders and predictions files."""
 
-import hashlib
+import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark.report.entries import Entry, from_row
+from benchmark.report.entries import BoardEntry, from_row
+from benchmark.runs import store
 from benchmark.scoring.predictions import YOUDEN, decide, pool
-from benchmark.scoring.runs import by_seed, has_every_fold
-from benchmark.sweep import store
-from datamodules.errors import InputError
+from benchmark.scoring.runs import by_seed, has_every_fold, read_saved
 from datamodules.manifest import PATIENTS_UNKNOWN
+from datamodules.utils.errors import InputError
+from datamodules.utils.keys import file_key
 
 
-def gather(paths: Sequence[Path]) -> list[Entry]:
+def gather(paths: Sequence[Path]) -> list[BoardEntry]:
     runs: list[store.Run] = []
     named: set[Path] = set()
     files: dict[Path, Path] = {}
+    applied: dict[Path, BoardEntry] = {}
     for path in paths:
         # A run's own predictions stand for the run, which knows that they may be simulated.
         folder = path.parent if path.name == store.PREDICTIONS else path
@@ -26,6 +28,8 @@ def gather(paths: Sequence[Path]) -> list[Entry]:
         if store.is_complete(folder):
             runs.append(store.Run.open(folder))
             named.add(folder)
+        elif (folder / store.APPLIED).is_file() and (entry := from_applied(folder)):
+            applied[folder.resolve()] = entry
         elif path.is_file():
             files.setdefault(path.resolve(), path)
         elif found := store.find_runs(path):
@@ -35,11 +39,11 @@ def gather(paths: Sequence[Path]) -> list[Entry]:
                 f"{path} holds no finished run. Name a sweep's output folder, a run folder, "
                 "or predictions files one by one."
             )
-    entries = [*run_entries(runs, named), *map(from_file, files.values())]
+    entries = [*run_entries(runs, named), *applied.values(), *map(from_file, files.values())]
     return tell_apart(entries, list(files.values()))
 
 
-def run_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[Entry]:
+def run_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[BoardEntry]:
     variants: dict[tuple[str, ...], dict[tuple[int, int], store.Run]] = defaultdict(dict)
     for run in runs:
         record = run.record
@@ -50,7 +54,7 @@ def run_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[Entry]:
         yield from variant_entries(list(found.values()), named)
 
 
-def variant_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[Entry]:
+def variant_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[BoardEntry]:
     """Only seeds that have every fold are pooled. A fold asked for by name stands alone."""
     first = runs[0].record
     row = store.Row(first.dataset, first.recipe)
@@ -58,7 +62,7 @@ def variant_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[Ent
     if whole:
         entry = from_row(replace(row, runs=tuple(whole)), YOUDEN)
         left_out = len(runs) - len(whole)
-        notes = (f"left out {left_out} runs of seeds that lack some folds.",) * bool(left_out)
+        notes = (f"left out {left_out} runs of seeds that lack some folds.",) if left_out else ()
         yield replace(entry, notes=entry.notes + notes)
     elif all(run.folder in named for run in runs):
         for fold in sorted({run.record.fold for run in runs}):
@@ -75,24 +79,49 @@ def variant_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[Ent
         yield from_row(replace(row, runs=tuple(runs), failed=cause), YOUDEN)
 
 
-def from_file(path: Path) -> Entry:
+def from_applied(folder: Path) -> BoardEntry | None:
+    """What `apply` wrote. None if its predictions were edited, and so are anyone's file now."""
+    path = folder / store.PREDICTIONS
+    try:
+        applied = store.Applied(**json.loads((folder / store.APPLIED).read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{folder / store.APPLIED} is damaged. Run `apply` again.") from error
+    if not path.is_file() or file_key(path) != applied.predictions:
+        return None
+    scores = read_saved(path, ["id", "logit", "decision"])[["id", "logit", "decision"]]
+    cases = read_saved(folder / store.SPLIT, ["id", "label", "group"]).merge(scores, on="id")
+    cases = cases[cases["label"].notna()].assign(fold=0, seen=False, rule=applied.rule)
+    return BoardEntry(
+        applied.dataset,
+        applied.recipe,
+        pool(applied.recipe, [[cases]]),
+        notes=tuple(applied.notes),
+        protocol="external validation",
+        budget=applied.budget,
+        view=applied.view,
+        marks=tuple(applied.marks),
+        key=applied.predictions,
+    )
+
+
+def from_file(path: Path) -> BoardEntry:
     from benchmark.scoring.foreign import read_file
 
     table = read_file(path)
     folds = [decide(fold, YOUDEN, "test") for _, fold in table.groupby("fold")]
     predictions = replace(pool(str(path), [folds]), name=path.stem)
     unlabelled = (table["part"] == "test").sum() - len(predictions.labels)
-    return Entry(
+    return BoardEntry(
         "predictions",
         path.stem,
         predictions,
-        notes=(f"left out {unlabelled:,} test cases without a label.",) * bool(unlabelled),
+        notes=(f"left out {unlabelled:,} test cases without a label.",) if unlabelled else (),
         marks=() if "patient" in table else (PATIENTS_UNKNOWN,),
-        key=hashlib.sha256(path.read_bytes()).hexdigest()[:16],
+        key=file_key(path),
     )
 
 
-def tell_apart(entries: Sequence[Entry], files: Sequence[Path]) -> list[Entry]:
+def tell_apart(entries: Sequence[BoardEntry], files: Sequence[Path]) -> list[BoardEntry]:
     """Rename entries that would share a name: runs by budget or key, files by their path."""
     runs, foreign = entries[: len(entries) - len(files)], entries[len(entries) - len(files) :]
     names = []

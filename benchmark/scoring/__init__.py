@@ -4,7 +4,7 @@
     result = score(predictions)
     result.metrics["auroc"]                        # an Estimate: .value, .low, .high
     result.confusion                               # {"tp": ..., "fn": ..., "fp": ..., "tn": ...}
-    per_fold(predictions)                          # a DataFrame: a row a fold, a column a metric
+    per_fold(predictions)                          # a DataFrame: one row per fold, one column per metric
     score(read_row(row, 0.5, part="train"))        # another part
     score(predictions.subset(predictions.cases["subgroup:Scanner"] == "A"))
     small_lesions(predictions)                     # the positives under 70 px, or None
@@ -17,14 +17,14 @@
     holm([0.01, 0.04])
 
 METRICS maps each metric's name to its title. A LUNA16 row that scored every candidate also has
-`cpm`, and `froc_0.125` to `froc_8`. What is undefined is NaN. With several seeds a figure
+`cpm`, and `froc_0.125` to `froc_8`. What is undefined is NaN. With several seeds a metric
 is the mean over seeds, and `result.seed_sd` holds the spread.
 """
 
 from benchmark.scoring.comparison import Comparison, compare, compare_all
+from benchmark.scoring.intervals import Estimate
 from benchmark.scoring.metrics import METRICS
 from benchmark.scoring.predictions import Predictions
-from benchmark.scoring.resampling import Estimate
 from benchmark.scoring.runs import read_row
 from benchmark.scoring.scores import Score, per_fold, score
 from benchmark.scoring.significance import Significance, holm

@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from benchmark.scoring import significance
+from benchmark.scoring.intervals import Estimate, percentile_interval
 from benchmark.scoring.predictions import Predictions
-from benchmark.scoring.resampling import Estimate, percentile_interval
 from benchmark.scoring.scores import Score, score
 from benchmark.scoring.significance import Significance
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

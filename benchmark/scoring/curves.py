@@ -25,22 +25,24 @@ def youden(labels: np.ndarray, logits: np.ndarray) -> float | None:
 
 
 def roc(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    _, tp, fp = operating_points(labels, logits)
-    return np.r_[0, fp / fp[-1]], np.r_[0, tp / tp[-1]]
+    from sklearn.metrics import roc_curve
+
+    return roc_curve(labels, logits, drop_intermediate=False)[:2]
 
 
 def precision_recall(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    _, tp, fp = operating_points(labels, logits)
-    precision = tp / (tp + fp)
-    return np.r_[0, tp / tp[-1]], np.r_[precision[0], precision]
+    from sklearn.metrics import precision_recall_curve
+
+    precision, recall, _ = precision_recall_curve(labels, logits)
+    # scikit-learn ends on a precision of 1, which no threshold need reach.
+    return recall[::-1], np.r_[precision[-2], precision[-2::-1]]
 
 
 def calibration(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Mean probability and share of positives in five bins of about as many cases each."""
-    probabilities = expit(logits)
-    bins = np.searchsorted(np.quantile(probabilities, [0.2, 0.4, 0.6, 0.8]), probabilities)
-    _, bins, sizes = np.unique(bins, return_inverse=True, return_counts=True)
-    return np.bincount(bins, probabilities) / sizes, np.bincount(bins, labels) / sizes
+    from sklearn.calibration import calibration_curve
+
+    return calibration_curve(labels, expit(logits), n_bins=5, strategy="quantile")[::-1]
 
 
 def net_benefit(labels: np.ndarray, logits: np.ndarray, risks: np.ndarray) -> np.ndarray:

@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from datamodules.checking import refuse
-from datamodules.errors import InputError
+from datamodules.readers import values
+from datamodules.readers.sheets import Sheet, read_sheet
 from datamodules.sources.table import OTHER_NAMES, PART_NAMES
 from datamodules.splits import SUBGROUP
-from datamodules.tabular import values
-from datamodules.tabular.sheets import Sheet, read_sheet
+from datamodules.utils.errors import InputError, refuse
 
 # Probabilities of exactly 0 and 1 get finite logits beyond those of any other probability.
 LOGIT_RANGE = (-750, 40)
@@ -81,7 +80,7 @@ def read_file(path: Path) -> pd.DataFrame:
     repeated = table.duplicated(["id", "fold"]) | (tested.notna() & tested.duplicated())
     faults = {
         "its part is unknown. Write train, val or test": parts.isna(),
-        "its id is in an earlier row too. Keep one prediction a case": repeated,
+        "its id is in an earlier row too. Keep one prediction per case": repeated,
     } | {
         f"its {name} is empty. Fill it in": table[name] == ""
         for name in ("id", "patient", "fold")

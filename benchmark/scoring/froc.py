@@ -10,7 +10,7 @@ from benchmark.scoring.metrics import Ranking
 
 PLACE = ["coordX", "coordY", "coordZ"]
 FINDING = ["seriesuid", *PLACE, "diameter_mm"]
-MOST_MARKS = 100
+MAX_MARKS = 100
 UNMEASURED_DIAMETER = 10
 RATES = (0.125, 0.25, 0.5, 1, 2, 4, 8)
 FROC_METRICS = {"cpm": "CPM"} | {f"froc_{rate}": f"At {rate}" for rate in RATES}
@@ -26,9 +26,9 @@ def judge(
     marks: np.ndarray, nodules: np.ndarray, excluded: np.ndarray
 ) -> Iterator[tuple[int, float]]:
     """One scan's nodules, each with its best mark's logit, and then its false positives."""
-    if len(marks) > MOST_MARKS:
+    if len(marks) > MAX_MARKS:
         # Marks that tie across the limit all go, as in the challenge's script: order never counts.
-        marks = marks[marks[:, 3] > np.sort(marks[:, 3])[-MOST_MARKS - 1]]
+        marks = marks[marks[:, 3] > np.sort(marks[:, 3])[-MAX_MARKS - 1]]
     points, logits = marks[:, :3], marks[:, 3]
     hits = inside(points, nodules)
     for hit in hits.T:
@@ -56,7 +56,7 @@ def detections(marks: pd.DataFrame, nodules: pd.DataFrame, excluded: pd.DataFram
 
 
 def curve(found: pd.DataFrame, scans: int) -> tuple[np.ndarray, np.ndarray]:
-    """False positives a scan, and sensitivity."""
+    """False positives per scan, and sensitivity."""
     levels, tp, fp = operating_points(found["label"].to_numpy(), found["logit"].to_numpy())
     marked = np.isfinite(levels)
     return np.r_[0, fp[marked]] / scans, np.r_[0, tp[marked]] / found["label"].sum()

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from benchmark.scoring.resampling import tally
+from benchmark.scoring.intervals import tally
 
 METRICS = {
     "auroc": "AUROC",

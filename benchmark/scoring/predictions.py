@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.special import logit
 
 from benchmark.scoring.curves import youden
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 
 YOUDEN = "youden"
 YOUDEN_RULE = "Youden's, from the validation part"
@@ -19,7 +19,7 @@ YOUDEN_RULE = "Youden's, from the validation part"
 class Predictions:
     """`cases` has split.csv's columns, `fold`, and `seen`: its patient is in another part too.
 
-    Cases are sorted by id. `logits` and `decisions` have a row a seed and a column a case.
+    Cases are sorted by id. `logits` and `decisions` have one row per seed and one column per case.
     """
 
     name: str
@@ -81,7 +81,7 @@ def decide(fold: pd.DataFrame, threshold: str | float, part: str) -> pd.DataFram
     if threshold == YOUDEN:
         cut, rule = validation_cut(known), YOUDEN_RULE
         if cut is None:
-            cut, rule = 0.0, "0.5, for want of validation cases to choose on"
+            cut, rule = 0.0, "0.5 (no validation data)"
     else:
         cut, rule = logit(float(threshold)), f"{float(threshold):g}"
     cases = known[known["part"] == part]

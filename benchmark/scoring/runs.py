@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmark.runs import store
 from benchmark.scoring import froc
-from benchmark.scoring.predictions import YOUDEN, Predictions, decide, pool
-from benchmark.sweep import store
-from datamodules.errors import InputError
+from benchmark.scoring.predictions import YOUDEN, Predictions, decide, pool, validation_cut
 from datamodules.splits import SUBGROUP
+from datamodules.utils.errors import InputError
 
 # LUNA16's reference findings. A run has them only if it scored every candidate of its test scans.
 NODULES, EXCLUDED = "nodules.csv", "excluded.csv"
@@ -48,6 +48,11 @@ def read_run(run: store.Run, part: str) -> pd.DataFrame:
     if lacking := (~np.isfinite(logits[split["part"].isin([part, "val"])])).sum():
         raise damaged(path, f"{lacking} cases have no finite logit")
     return split.assign(logit=logits, fold=run.record.fold)
+
+
+def run_threshold(run: store.Run) -> float:
+    """The logit at which a run calls a case positive: Youden's, from its validation part."""
+    return validation_cut(read_run(run, "val")) or 0.0
 
 
 def read_detections(run: store.Run, marks: pd.DataFrame) -> pd.DataFrame:

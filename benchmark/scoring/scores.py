@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmark.scoring.froc import FROC_METRICS, Froc
-from benchmark.scoring.metrics import CONFUSION, METRICS, Tallies
-from benchmark.scoring.predictions import Predictions
-from benchmark.scoring.resampling import (
+from benchmark.scoring.intervals import (
     TAIL,
     Estimate,
     Statistic,
@@ -18,12 +16,14 @@ from benchmark.scoring.resampling import (
     percentile_interval,
     resample,
 )
+from benchmark.scoring.metrics import CONFUSION, METRICS, Tallies
+from benchmark.scoring.predictions import Predictions
 from benchmark.scoring.significance import placements
 
 
 @dataclass(frozen=True, eq=False)
 class Score:
-    """Each figure is the mean over seeds. `resampled` holds it in each of the 5,000 resamples."""
+    """Each metric is the mean over seeds. `resampled` holds it in each of the 5,000 resamples."""
 
     predictions: Predictions
     metrics: dict[str, Estimate]
@@ -61,7 +61,7 @@ def per_seed(seeds: Sequence[Statistic], patients: int) -> pd.DataFrame:
 
 
 def per_fold(predictions: Predictions) -> pd.DataFrame:
-    """A row a fold, with each metric and the confusion matrix's counts."""
+    """One row per fold, with each metric and the confusion matrix's counts."""
     folds = predictions.cases["fold"]
     parts = {fold: predictions.subset(folds == fold) for fold in np.unique(folds)}
     means = [

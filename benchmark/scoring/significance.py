@@ -1,10 +1,13 @@
-"""Two-sided paired tests. They use scipy.special, as scipy.stats takes a second to import."""
+"""Two-sided paired tests. statsmodels is imported on use, as that takes a second."""
 
+import gc
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtr, chdtrc, ndtr, stdtr
+from scipy.special import ndtr, stdtr
+
+from datamodules.utils.ranks import share_below
 
 
 @dataclass(frozen=True)
@@ -27,12 +30,6 @@ def standardised(difference: float, standard_error: float) -> float:
 def z_test(difference: float, standard_error: float) -> Significance:
     z = standardised(difference, standard_error)
     return Significance(z, float(2 * ndtr(-abs(z))))
-
-
-def share_below(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
-    ordered = np.sort(others)
-    ranks = np.searchsorted(ordered, scores, "left") + np.searchsorted(ordered, scores, "right")
-    return ranks / (2 * len(others))
 
 
 def placements(labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
@@ -62,16 +59,21 @@ def delong(labels: np.ndarray, first: np.ndarray, second: np.ndarray) -> Signifi
 
 def mcnemar(first_right: np.ndarray, second_right: np.ndarray) -> Significance:
     """The exact test. Its statistic is the smaller count of cases right in one model alone."""
-    fewer, more = sorted([np.sum(first_right & ~second_right), np.sum(second_right & ~first_right)])
-    return Significance(float(fewer), min(1.0, 2 * float(bdtr(fewer, fewer + more, 0.5))))
+    from statsmodels.stats.contingency_tables import mcnemar as exact_test
+
+    table = np.bincount(2 * first_right + second_right, minlength=4).reshape(2, 2)
+    result = exact_test(table, exact=True)
+    return Significance(float(result.statistic), float(result.pvalue))
 
 
 def cochran_q(right: np.ndarray) -> Significance:
     """Whether models (rows) get the same share of the cases (columns) right."""
-    models, by_model, by_case = len(right), right.sum(axis=1), right.sum(axis=0)
-    disagreement = np.sum(by_case * (models - by_case))
-    q = models**2 * (models - 1) * by_model.var() / disagreement if disagreement else 0.0
-    return Significance(float(q), float(chdtrc(models - 1, q)), models - 1)
+    from statsmodels.stats.contingency_tables import cochrans_q
+
+    if (right == right[0]).all():  # where Q would be 0 / 0
+        return Significance(0.0, 1.0, len(right) - 1)
+    result = cochrans_q(right.T.astype(int))
+    return Significance(float(result.statistic), float(result.pvalue), int(result.df))
 
 
 def paired_t(differences: np.ndarray) -> Significance:
@@ -84,7 +86,13 @@ def paired_t(differences: np.ndarray) -> Significance:
 
 def holm(p_values: Sequence[float]) -> list[float]:
     """Holm's adjusted p-values, in the order given. Undefined ones are no part of the family."""
+    from statsmodels.stats.multitest import multipletests
+
     p = np.array(p_values, float)
-    order = np.argsort(p)[: np.sum(~np.isnan(p))]
-    p[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    if (defined := ~np.isnan(p)).any():
+        was_frozen = gc.get_freeze_count()
+        gc.freeze()  # it collects garbage on every call, which takes a tenth of a second
+        p[defined] = multipletests(p[defined], method="holm")[1]
+        if not was_frozen:
+            gc.unfreeze()
     return p.tolist()

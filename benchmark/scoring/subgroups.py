@@ -10,9 +10,9 @@ from datamodules.splits import SUBGROUP
 
 # RNNet-MST's small nodules: either side under 70 px on NODE21's 1024 px images.
 SMALL_SIDE = 70
-# A rarer value gives no usable figure, and could identify someone.
-FEWEST_PATIENTS = 5
-MOST_NUMBERS = 6
+# A rarer value gives no usable metric, and could identify someone.
+MIN_PATIENTS = 5
+MAX_NUMBERS = 6
 
 
 def small_lesions(predictions: Predictions) -> Predictions | None:
@@ -31,7 +31,7 @@ def small_lesions(predictions: Predictions) -> Predictions | None:
 def levels(values: pd.Series) -> pd.Series:
     """Categories stay as they are; a measurement such as age is cut at its median."""
     numbers = pd.to_numeric(values, errors="coerce")
-    if numbers.count() == values.count() and numbers.nunique() > MOST_NUMBERS:
+    if numbers.count() == values.count() and numbers.nunique() > MAX_NUMBERS:
         median = numbers.median()
         halves = np.where(numbers <= median, f"{median:g} or less", f"over {median:g}")
         values = values.where(values.isna(), halves)
@@ -44,6 +44,6 @@ def subgroups(predictions: Predictions) -> Iterator[tuple[str, str, Predictions]
         if column.startswith(SUBGROUP):
             values = levels(predictions.cases[column])
             patients = predictions.cases["group"].groupby(values).transform("nunique")
-            values = values.where(patients >= FEWEST_PATIENTS, "(rare values)")
+            values = values.where(patients >= MIN_PATIENTS, "(rare values)")
             for value in sorted(values.unique()):
                 yield column.removeprefix(SUBGROUP), value, predictions.subset(values == value)

@@ -1,20 +1,20 @@
 """Recipes x data sets x folds x seeds, expanded to jobs. Nothing here imports torch."""
 
+import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmark import recipes
-from benchmark.recipes import Config
-from benchmark.sweep import keys, needs, store
+from benchmark.config import needs, recipes
+from benchmark.config.compose import compose, split_of
+from benchmark.config.recipes import Config
+from benchmark.runs import keys, store
 from datamodules import sources
-from datamodules.errors import InputError
 from datamodules.manifest import Manifest
-from datamodules.splits import PROTOCOLS, Split, assign, fold_count
-from models import hardware
-
-DEFAULT_SEED = 42
+from datamodules.splits import assign, fold_count
+from datamodules.utils import hardware
+from datamodules.utils.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Request:
 class Cluster:
     """What each job asks of Slurm."""
 
-    partition: str | None
-    minutes: int
-    gpus: int
-    cpus: int
-    gigabytes: int | None
-    at_once: int
+    partition: str | None = None
+    minutes: int = 240
+    gpus: int = 1
+    cpus: int = 4
+    gigabytes: int | None = None
+    at_once: int = 64
 
 
 @dataclass(frozen=True)
@@ -73,32 +73,35 @@ class PlannedRow:
     skipped: str = ""
 
 
+def requests_for(wanted: Sequence[str], data: Sequence[str]) -> list[Request]:
+    """Every recipe on every data set. The defaults are all that are shipped or present."""
+    paths = [recipes.find(one).resolve() for one in wanted or recipes.names()]
+    names = {str(path): path.stem for path in paths}
+    refuse_equal_labels(names)
+    if not data:
+        data = sources.present() or ["lidc_sim"]
+        print(f"No data were named: using {', '.join(data)}.", file=sys.stderr)
+    return [
+        Request(name, path, source)
+        for source in dict.fromkeys(map(sources.absolute, data))
+        for path, name in names.items()
+    ]
+
+
 def configure(request: Request, sweep: Sweep) -> Config:
-    path = recipes.find(request.recipe)
-    config = recipes.merge(
-        {"recipe": path.stem, "seed_everything": DEFAULT_SEED}, recipes.read(path)
+    config = compose(
+        request.recipe,
+        request.data,
+        sweep.budget,
+        sweep.protocol,
+        request.overrides,
+        sweep.settings,
     )
-    config = recipes.merge(config, recipes.read(recipes.find(sweep.budget, recipes.BUDGETS)))
-    config = recipes.override(config, request.overrides)
-    if sweep.protocol:
-        config = recipes.override(config, {"data.split": asdict(PROTOCOLS[sweep.protocol])})
-    config = recipes.override(config, sweep.settings)
     if sweep.cluster and not recipes.get(config, "trainer.precision"):
         # The key needs it now, and this machine may have other hardware than the nodes.
         precision = "bf16-mixed" if sweep.cluster.gpus else hardware.best_precision("cpu")
         config = recipes.override(config, {"trainer.precision": precision})
-    if not isinstance(config["seed_everything"], int):
-        raise InputError("seed_everything must be a whole number.")
-    source = sources.absolute(request.data)
-    return recipes.override(config, {"data.source": source, "data.split": asdict(split_of(config))})
-
-
-def split_of(config: Config) -> Split:
-    try:
-        return Split(**recipes.get(config, "data.split", {}))
-    except TypeError as error:
-        known = ", ".join(asdict(Split()))
-        raise InputError(f"data.split: {error}. Its settings are {known}.") from error
+    return config
 
 
 def plan(requests: Sequence[Request], sweep: Sweep) -> list[PlannedRow]:

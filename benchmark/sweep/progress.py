@@ -1,4 +1,4 @@
-"""A sweep's progress and time left, as a bar on a terminal and a line a job anywhere."""
+"""A sweep's progress and time left, as a bar on a terminal and one line per job anywhere."""
 
 import re
 import time

@@ -6,58 +6,66 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark.sweep import local, slurm, store
+import pandas as pd
+
+from benchmark.config.departures import budget_name
+from benchmark.runs import store
+from benchmark.sweep.launchers import local, slurm
 from benchmark.sweep.plan import PlannedRow, distinct_jobs
 from benchmark.sweep.progress import SweepProgress
+from benchmark.sweep.server import Server
 from datamodules.audit import audit
-from datamodules.errors import InputError
-from datamodules.storage import write_text
+from datamodules.utils.errors import InputError
+from datamodules.utils.files import write_text
 
 
-def print_jobs(rows: Sequence[PlannedRow]) -> None:
-    jobs = distinct_jobs(rows)
-    for job in jobs:
-        print(f"{'done  ' if job.done else 'to run'}  {job.label}  {job.folder}")
-    for row in rows:
-        if row.skipped:
-            print(f"skip    {row.manifest.name} {row.name}: {row.skipped}")
-    print(f"{len(jobs)} jobs, {sum(not job.done for job in jobs)} to run.")
+def list_jobs(rows: Sequence[PlannedRow]) -> pd.DataFrame:
+    """Each job and each skipped row, with its state."""
+    listed = [
+        ("done" if job.done else "to run", job.label, str(job.folder), "")
+        for job in distinct_jobs(rows)
+    ]
+    listed += [("skip", f"{r.manifest.name} {r.name}", "", r.skipped) for r in rows if r.skipped]
+    return pd.DataFrame(listed, columns=["state", "job", "folder", "reason"])
 
 
-def run(rows: Sequence[PlannedRow], out: Path) -> list[store.Row]:
-    if not all(job.done for job in distinct_jobs(rows)):
-        local.start_server()
+def run(rows: Sequence[PlannedRow], out: Path, verbose: bool) -> list[store.Row]:
+    with Server() as server:
+        if not all(job.done for job in distinct_jobs(rows)):
+            server.start()
+        return _run(rows, out, server, verbose)
+
+
+def _run(rows: Sequence[PlannedRow], out: Path, server: Server, verbose: bool) -> list[store.Row]:
     manifests = {row.manifest.name: row.manifest for row in rows}
     findings = {name: audit(manifest).findings for name, manifest in manifests.items()}
-    rows = _checked(rows)
+    rows = _checked(rows, server)
     if rows and all(row.skipped for row in rows):
         reasons = (f"{row.name} on {row.manifest.name} {row.skipped}" for row in rows)
         raise InputError("Nothing can run: " + "; ".join(reasons))
     for name, found in findings.items():
-        _announce_audit(name, found, out)
+        write_text(out / "runs" / name / store.AUDIT, json.dumps({"findings": found}))
+        if found and verbose:
+            print(f"Audit of {name}:", *found, sep="\n- ", flush=True)
 
     jobs = distinct_jobs(rows)
     pending = [job for job in jobs if not job.done]
     print(f"{len(jobs)} jobs, {len(pending)} to run.", file=sys.stderr)
     with SweepProgress(pending) as progress:
-        launcher = slurm if any(job.cluster for job in pending) else local
-        launcher.launch(pending, progress)
+        if any(job.cluster for job in pending):
+            slurm.launch(pending, progress)
+        else:
+            local.launch(pending, progress, server)
     return [_gather(row, progress.failures) for row in rows]
 
 
-def _announce_audit(dataset: str, findings: list[str], out: Path) -> None:
-    write_text(out / "runs" / dataset / store.AUDIT, json.dumps({"findings": findings}))
-    if findings:
-        print(f"Audit of {dataset}:", *findings, sep="\n- ", flush=True)
-
-
-def _checked(rows: Sequence[PlannedRow]) -> list[PlannedRow]:
+def _checked(rows: Sequence[PlannedRow], server: Server) -> list[PlannedRow]:
     """A row's jobs differ in fold and seed alone, so its first unfinished one stands for all."""
     firsts = [next((job for job in row.jobs if not job.done), None) for row in rows]
     if not any(firsts):
         return list(rows)
     print("Checking the recipes, their weights and the images.", file=sys.stderr)
-    unsupported = local.check([job for job in firsts if job])
+    unsupported = local.check([job for job in firsts if job], server)
     return [
         replace(row, jobs=(), skipped=unsupported[job.folder])
         if job and job.folder in unsupported
@@ -67,6 +75,9 @@ def _checked(rows: Sequence[PlannedRow]) -> list[PlannedRow]:
 
 
 def _gather(row: PlannedRow, failures: dict[Path, str]) -> store.Row:
-    runs = tuple(store.Run.open(job.folder) for job in row.jobs if job.done)
+    found = (store.Run.open(job.folder) for job in row.jobs if job.done)
+    # Budgets that cap a recipe alike share its runs, which may carry the other budget's name.
+    budget = budget_name(row.config)
+    runs = tuple(replace(run, record=replace(run.record, budget=budget)) for run in found)
     failed = next((failures[job.folder] for job in row.jobs if not job.done), "")
     return store.Row(row.manifest.name, row.name, runs, row.skipped, failed)

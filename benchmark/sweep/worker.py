@@ -1,19 +1,18 @@
 """What runs inside a sweep's child processes. Only they import torch."""
 
 import json
-import multiprocessing
 import os
 import sys
 from collections.abc import Mapping
-from multiprocessing.connection import Connection
 from pathlib import Path
 
-from benchmark import cli
 from benchmark.sweep.plan import Job
-from datamodules.errors import InputError, UnsupportedError
-from models.processes import follow_parent
+from datamodules.utils.errors import DivergedError, InputError, UnsupportedError
 
 LOG = "log.txt"
+# By path, so that it is this copy whatever PATH, PYTHONPATH and the working folder hold.
+ENTRY_POINT = Path(__file__).parents[2] / "nodulebench.py"
+COMMAND = [sys.executable, "-P", str(ENTRY_POINT)]
 
 
 def fit_arguments(job: Job) -> list[str]:
@@ -21,37 +20,32 @@ def fit_arguments(job: Job) -> list[str]:
 
 
 def fit(job: Job, environment: Mapping[str, str]) -> None:
-    follow_parent()
+    from benchmark.training.commands import main
+
     os.environ.update(environment)
-    multiprocessing.set_start_method(None, force=True)  # loader workers need no server of their own
     _log_to(job.folder / LOG)
     sys.argv[1:] = fit_arguments(job)  # DDP starts its other processes from these
-    sys.exit(cli.main())
+    try:
+        main(sys.argv[1:])
+    except (InputError, DivergedError, OSError) as error:
+        sys.exit(f"Error: {error}")
 
 
-def send_check(jobs: list[Job], reply: Connection) -> None:
+def check(jobs: list[Job]) -> dict[Path, str] | InputError:
+    """What is wrong with any job, or else why some cannot be supported."""
     from threadpoolctl import threadpool_limits
 
-    follow_parent()
-    threadpool_limits(1)  # each core has a checker of its own
-    try:
-        reply.send(check(jobs))
-    except InputError as error:
-        reply.send(error)
-
-
-def check(jobs: list[Job]) -> dict[Path, str]:
-    """Raise what is wrong with any job. Returns why some cannot be supported."""
-    from benchmark.training.cli import check_config
+    from benchmark.training.commands import check_config
 
     unsupported = {}
     for job in jobs:
         try:
-            check_config(job.config)
+            with threadpool_limits(1):  # each core has a checker of its own
+                check_config(job.config)
         except UnsupportedError as error:
             unsupported[job.folder] = str(error)
         except InputError as error:
-            raise InputError(f"{job.config['recipe']}: {error}") from error
+            return InputError(f"{job.config['recipe']}: {error}")
     return unsupported
 
 

@@ -1,5 +1,5 @@
 """The papers' tables as data: declared in recipes/tables, rerun, and judged cell by cell.
 
-A `declaration` is planned into lines (`planning`). `trained` or `studies` gives a line's figures,
-`verdicts` sets them beside the `printed` ones, and `sections` lays the result out.
+A table is read (`schema`), expanded to lines (`plan`) and run (`evaluate`). `verdicts` sets each
+value beside the printed one, and `render` lays the result out.
 """

@@ -10,9 +10,9 @@ from itertools import product
 import numpy as np
 
 from benchmark.scoring.metrics import decision_metrics
-from benchmark.tables.declaration import PaperTable, Row, Tested
 from benchmark.tables.measures import CONFUSION, TITLES
 from benchmark.tables.printed import Printed
+from benchmark.tables.schema import PaperTable, TableRow, Tested
 
 DECISIONS = {"accuracy", "balanced_accuracy", "sensitivity", "specificity", "precision", "npv"}
 DECISIONS |= {"f1", "mcc", *CONFUSION}
@@ -22,7 +22,7 @@ TELLING = 3
 Scores = dict[str, Printed]
 
 
-def check(table: PaperTable, row: Row) -> list[str] | None:
+def check(table: PaperTable, row: TableRow) -> list[str] | None:
     """What does not add up; empty if all does, and None if there is nothing to check."""
     tested = table.declared.tested
     exact = {
@@ -41,9 +41,8 @@ def check(table: PaperTable, row: Row) -> list[str] | None:
 def describe(tested: Tested) -> str:
     if tested.cases:
         return f"{tested.cases:,} cases"
-    return f"{tested.positives:,} positives" + f" and {tested.negatives:,} negatives" * bool(
-        tested.negatives
-    )
+    positives = f"{tested.positives:,} positives"
+    return f"{positives} and {tested.negatives:,} negatives" if tested.negatives else positives
 
 
 def _allowed(printed: Printed) -> tuple[float, float]:
@@ -137,8 +136,8 @@ def _check_f1(scores: Scores) -> Iterator[str]:
 
 def _check_prevalence(scores: Scores, tested: Tested) -> Iterator[str]:
     def prevalence(accuracy: float, precision: float, recall: float) -> float:
-        errors_a_positive = 1 - recall + recall * (1 / precision - 1) if precision > 0 else 0
-        return (1 - accuracy) / errors_a_positive if errors_a_positive > 0 else math.inf
+        errors_per_positive = 1 - recall + recall * (1 / precision - 1) if precision > 0 else 0
+        return (1 - accuracy) / errors_per_positive if errors_per_positive > 0 else math.inf
 
     if tested.positives and {"accuracy", "precision", "sensitivity"} <= scores.keys():
         three = [scores[name] for name in ("accuracy", "precision", "sensitivity")]

@@ -2,22 +2,16 @@
 
 from collections.abc import Iterator
 
-from benchmark import recipes
-from benchmark.sweep import keys
-from benchmark.sweep.plan import split_of
-from benchmark.tables.planning import Line
-from benchmark.tables.studies import reads
-from benchmark.training import provenance
+from benchmark.config import departures, recipes
+from benchmark.config.budget import budget_of
+from benchmark.config.compose import split_of
+from benchmark.config.departures import differences
+from benchmark.tables.plan import Line
 from datamodules import sources
 from datamodules.manifest import PARTIAL, SIMULATED
 
 # Another seed or machine is still the paper's method.
-HARMLESS = (
-    keys.WITHOUT_EFFECT - {"model.file"}
-    | keys.WITHIN_A_ROW
-    | {"data.split.seed", "budget.name", "predict_train", "intensity_groups"}
-    | {"trainer.accelerator", "trainer.precision", "trainer.deterministic"}
-)
+HARMLESS = ("data.split.seed", "predict_train", "intensity_groups", "trainer.deterministic")
 MARKS = {SIMULATED: "simulated images", PARTIAL: "a partial copy"}
 
 
@@ -27,7 +21,7 @@ def obstacles(line: Line) -> list[str]:
 
 def budget_name(line: Line) -> str:
     """Of the budget alone: a row's own size or epochs are part of the paper's table."""
-    return provenance.budget_name({"budget": line.config.get("budget", {})})
+    return departures.budget_name({"budget": line.config.get("budget", {})})
 
 
 def _of_data(line: Line) -> Iterator[str]:
@@ -48,14 +42,16 @@ def _of_data(line: Line) -> Iterator[str]:
 
 
 def _of_settings(line: Line) -> Iterator[str]:
-    ran, papers = (dict(recipes.flatten(one)) for one in (line.config, line.papers_config))
+    ran, papers = vars(budget_of(line.config)), vars(budget_of(line.papers_config))
+    changed = differences(line.config, line.papers_config)
+    changed |= {
+        f"budget.{name}": ran[name] for name in ran if name != "name" and ran[name] != papers[name]
+    }
+    options = [recipes.get(one, "data.options") for one in (line.config, line.papers_config)]
+    if options[0] != options[1] and not line.planned:  # else the manifest has those in force
+        changed |= dict(recipes.flatten(options[0] or {}, "data.options."))
     changed = {
-        key: ran.get(key)
-        for key in ran | papers
-        if ran.get(key) != papers.get(key)
-        and key not in HARMLESS
-        and key.startswith(reads(line.table))
-        and not (line.planned and key.startswith("data.options"))  # the manifest has those in force
+        k: v for k, v in changed.items() if k not in HARMLESS and k.startswith(line.table.reads)
     }
     if caps := {key: changed.pop(key) for key in list(changed) if key.startswith("budget.")}:
         name = budget_name(line)

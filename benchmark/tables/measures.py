@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from benchmark.report.measurements import MEASUREMENTS
+from benchmark.config import papers
+from benchmark.report.sections.measurements import MEASUREMENTS
 from benchmark.scoring import METRICS
 from benchmark.scoring.froc import RATES
 from benchmark.scoring.subgroups import SMALL_SIDE
 
-SCORES = METRICS | {"cpm": "CPM"} | {f"froc_{rate}": f"At {rate} FP a scan" for rate in RATES}
+SCORES = METRICS | {"cpm": "CPM"} | {f"froc_{rate}": f"At {rate} FP per scan" for rate in RATES}
 CONFUSION = {"tp": "TP", "fn": "FN", "fp": "FP", "tn": "TN"}
 SIZES = {"cases": "Cases", "positives": "Positives", "negatives": "Negatives"}
 # Of a row and the one that it is tested against.
@@ -34,23 +35,17 @@ MEASURED = MEASUREMENTS | {
     "parameters_keras": "Parameters",
     "training_time": "Training time",
     "epochs": "Epochs",
-    "odds_ratio_male": "Odds ratio of male sex",
-    "features_extracted": "Radiomic features",
-    "features_selected": "Features kept",
 }
 COHORT = SIZES | {
     "patients": "Patients",
     "patient_share": "Share of patients",
-    "indeterminate": "Indeterminate",
-    "ambiguous": "Ambiguous",
 }
-QUALITY = {"psnr": "PSNR", "ssim": "SSIM", "mse": "MSE", "nrmse": "NRMSE"}
-COEFFICIENTS = {
-    f"{branch}_{name}": f"{branch.title()} {name}"
-    for branch in ("lag", "edge")
-    for name in ("b0", "b1", "a0", "a1", "pole")
+STUDIED = {
+    name: title
+    for one in papers.declared("STUDIES").values()
+    for name, title in one.measures.items()
 }
-TITLES = SCORES | CONFUSION | PAIRED | OMNIBUS | MEASURED | COHORT | QUALITY | COEFFICIENTS
+TITLES = SCORES | CONFUSION | PAIRED | OMNIBUS | MEASURED | COHORT | STUDIED
 
 GAP, SD, TRAIN, SMALL = "gap", "sd", "train", "small"
 SCOPES = {GAP: "gap", SD: "SD of folds", TRAIN: "in training", SMALL: f"under {SMALL_SIDE} px"}

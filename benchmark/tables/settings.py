@@ -8,10 +8,9 @@ from pathlib import Path
 
 import yaml
 
-from benchmark import recipes
-from benchmark.tables.planning import Line
-from benchmark.tables.studies import reads
-from datamodules.tabular.sheets import read_text
+from benchmark.config import recipes
+from benchmark.tables.plan import Line
+from datamodules.utils.files import read_text
 
 COMMENT = re.compile(r"(?P<code>.*?)#\s*(?P<basis>recovered|chosen)(:\s*(?P<why>.*))?")
 
@@ -32,7 +31,7 @@ def open_settings(lines: Sequence[Line]) -> list[Setting]:
         one for path in used for one in _commented(path) if one.key not in table.declared.set
     ]
     inherited += [one for path in table.files[:-1] for one in _commented(path)]
-    relevant = [one for one in inherited if one.key.startswith(reads(table))]
+    relevant = [one for one in inherited if one.key.startswith(table.reads)]
     every = dict.fromkeys([*_commented(table.files[-1]), *relevant])
     return sorted(every, key=lambda setting: setting.basis != "recovered")
 
@@ -45,7 +44,9 @@ def _commented(path: Path) -> list[Setting]:
     for number, line in enumerate(text.splitlines()):
         if found := COMMENT.fullmatch(line.rstrip()):
             key, value = keys.get(number, ""), found["code"].partition(":")[2].strip()
-            words = key + f" = {value}" * bool(value) + f" ({found['why']})" * bool(found["why"])
+            words = f"{key} = {value}" if value else key
+            if found["why"]:
+                words += f" ({found['why']})"
             settings.append(Setting(found["basis"], key, words if key else found["why"] or ""))
     return settings
 

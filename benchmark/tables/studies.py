@@ -1,188 +1,100 @@
-"""The tables that train nothing: cohorts, coefficients, complexity and image quality."""
+"""Running the tables that train nothing: two common kinds, and each paper's own."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from benchmark import recipes
-from benchmark.report import Figure
+from benchmark.config import papers, recipes
+from benchmark.config.budget import effective
+from benchmark.config.compose import split_of
+from benchmark.config.effects import canonical
+from benchmark.config.recipes import Config
+from benchmark.runs import keys
 from benchmark.scoring import Estimate
-from benchmark.sweep import keys
-from benchmark.sweep.plan import split_of
-from benchmark.tables.declaration import PaperTable
-from benchmark.tables.planning import Line
-from datamodules.budget import Budget, capped
-from datamodules.caching import cached_json
-from datamodules.errors import InputError
-from datamodules.manifest import Facts, Manifest, Sample
-from datamodules.sources import cards, lidc_annotations
-from datamodules.splits import PARTS, assign
-from datamodules.storage import content_key, source_key
+from benchmark.scoring.intervals import observe, percentile_interval, resample
+from datamodules.manifest import Manifest
+from datamodules.utils.cache import Cache
+from datamodules.utils.errors import InputError
+from datamodules.utils.keys import code_key, content_key
+from models.components.study import SPLIT_SETTINGS, Study, StudyInput, StudyResult, count_cases
 
 
 @dataclass(frozen=True)
-class Finding:
-    """A line's figure for each measure that the study can give, and what a reader must be told."""
+class Studied:
+    """A row's value for each measure that its study gives, and what a reader must be told."""
 
-    figures: Mapping[str, Estimate]
-    note: str = ""
-
-
-def _exact(figures: Mapping[str, float]) -> Finding:
-    return Finding({name: Estimate(value) for name, value in figures.items()})
+    values: Mapping[str, Estimate]
+    note: str
+    # The number of cases behind the intervals, if there are any.
+    resampled_cases: int
 
 
-def _setting(line: Line, key: str, kind: Any) -> Any:
-    """A checked part of the config, without the parser that imports torch."""
-    try:
-        return TypeAdapter(kind).validate_python(recipes.get(line.config, key, {}), extra="forbid")
-    except ValidationError as error:
-        fault = error.errors()[0]
-        raise InputError(f"{'.'.join([key, *map(str, fault['loc'])])}: {fault['msg']}.") from error
+def _cohort(row: StudyInput) -> StudyResult:
+    assert row.manifest
+    return count_cases(row.manifest, row.split, row.of)
 
 
-def _count(line: Line, manifest: Manifest) -> Finding:
-    samples = list(manifest.samples)
-    if line.row.of in PARTS:
-        positions = getattr(assign(manifest, split_of(line.config)), line.row.of)
-        samples = [samples[position] for position in positions]
-    patients = len({sample.patient for sample in samples})
-    positives = sum(sample.label == 1 for sample in samples)
-    return _exact(
-        {
-            "cases": len(samples),
-            "positives": positives,
-            "negatives": len(samples) - positives,
-            "patients": patients,
-            "patient_share": patients / len({sample.patient for sample in manifest.samples}),
-        }
-    )
+def _complexity(row: StudyInput) -> StudyResult:
+    config = {section: row.setting(section, dict) for section in ("model", "data")}
 
-
-def cohort(line: Line) -> Finding:
-    assert line.planned
-    return _count(line, line.planned.manifest)
-
-
-def lidc_cohort(line: Line) -> Finding:
-    """From the annotations alone: splitting needs ids, patients and labels, and no image."""
-    settings = recipes.get(line.config, "data.options") or {}
-    options = cards.validate(lidc_annotations.CohortOptions, settings, "data.options")
-    no_image: Any = None
-    samples = tuple(
-        Sample(
-            id=nodule.id,
-            patient=nodule.patient,
-            group=nodule.patient,
-            label=label,
-            origin=no_image,
-            facts=Facts("", ""),
-        )
-        for nodule, label in lidc_annotations.cohort(options)
-    )
-    if line.row.of not in ("annotated", "excluded"):
-        return _count(line, Manifest(name="lidc", source="lidc", samples=samples))
-    labels = [sample.label for sample in samples] if line.row.of == "annotated" else []
-    left_out = len(lidc_annotations.nodules()) - len(samples)
-    classes = {"negatives": labels.count(0), "positives": labels.count(1)}
-    return _exact({"cases": len(labels) + left_out, "indeterminate": left_out, **classes})
-
-
-def coefficients(line: Line) -> Finding:
-    from models.bt_ll.filters import Compensator
-
-    compensator = _setting(line, "model.compensator", Compensator)
-    return _exact(
-        {
-            f"{branch}_{name}": value
-            for branch, section in (("lag", compensator.lag), ("edge", compensator.lead))
-            for name, value in zip(
-                ("b0", "b1", "a0", "a1", "pole"),
-                (*section.b, *section.a, section.pole),
-                strict=True,
-            )
-        }
-    )
-
-
-def responses(line: Line, folder: Path) -> list[Figure]:
-    """Figures 5 to 8 of the BT-LL paper, at the recipe's own time constants."""
-    from models.bt_ll.filters import Compensator
-    from models.bt_ll.response import draw_responses
-
-    shipped = recipes.get(recipes.read(recipes.find(line.row.recipe)), "model.compensator")
-    compensator = Compensator(**shipped)
-    constants = f"T1 = {compensator.t1}, T2 = {compensator.t2}"
-    return [
-        Figure(path, f"{path.stem.replace('_', ' ')}, at {constants}.")
-        for path in draw_responses(compensator, folder)
-    ]
-
-
-def complexity(line: Line) -> Finding:
     def measure() -> dict[str, float]:
-        from benchmark.training.parser import RecipeCLI
-        from models import cost
+        import torch
 
-        cli: Any = RecipeCLI([recipes.override(line.config, {"trainer.accelerator": "cpu"})])
+        from benchmark.training.parser import RecipeCLI
+        from models.components import cost
+
+        with torch.random.fork_rng(devices=[]):
+            cli: Any = RecipeCLI([config], seeds=False)
         return cost.complexity(cli.model.network, cli.datamodule.view.size)
 
-    return _exact(cached_json("complexity", _key(line), measure))
+    code = keys.model_code_key(config), code_key("models.components.cost")
+    return StudyResult(Cache("complexity").get(content_key(canonical(config), code), measure))
 
 
-def image_quality(line: Line) -> Finding:
-    from benchmark.tables import enhancement
-    from models.cma_clahe.search import Search
-    from models.cma_clahe.study import EnhancerName
+STUDIES: dict[str, Study] = {
+    "cohort": Study(_cohort, SPLIT_SETTINGS, needs_data=True),
+    "complexity": Study(_complexity, ("model.", "data.image_size", "budget.image_size")),
+} | papers.declared("STUDIES")
 
-    assert line.planned
-    manifest, seed = line.planned.manifest, line.config["seed_everything"]
-    name, search = (
-        _setting(line, "model.enhancer", EnhancerName),
-        _setting(line, "model.search", Search),
+
+def study_input(config: Config, manifest: Manifest | None, of: str) -> StudyInput:
+    in_force = effective(config)
+
+    def setting(key: str, kind: Any) -> Any:
+        """Checked without the parser, which imports torch."""
+        try:
+            return TypeAdapter(kind).validate_python(recipes.get(in_force, key), extra="forbid")
+        except ValidationError as error:
+            fault = error.errors()[0]
+            place = ".".join([key, *map(str, fault["loc"])])
+            raise InputError(f"{place}: {fault['msg']}.") from error
+
+    return StudyInput(setting, manifest, split_of(config), config["seed_everything"], of)
+
+
+def run(study: Study, row: StudyInput) -> Studied:
+    result = study.run(row)
+    values = {name: Estimate(value) for name, value in result.values.items()}
+    return Studied(
+        values | (_means(study, result) if result.cases else {}), result.note, len(result.cases)
     )
-    search = replace(
-        search, trials=capped(search.trials, _setting(line, "budget", Budget).search_trials)
-    )
-    parts = assign(manifest, split_of(line.config))
-    found = cached_json(
-        "image_quality",
-        content_key(
-            _key(line), manifest.fingerprint(), seed, source_key(Path(enhancement.__file__))
-        ),
-        lambda: enhancement.measure_enhancer(name, search, manifest, parts, seed),
-    )
-    return Finding(enhancement.estimates(found["scores"]), found["note"])
 
 
-def _key(line: Line) -> str:
-    flat = recipes.flatten(line.config)
-    settings = {key: repr(value) for key, value in flat if key.startswith(reads(line.table))}
-    return content_key(settings, keys.model_source_key(line.config))
+def _means(study: Study, result: StudyResult) -> dict[str, Estimate]:
+    """Means over cases, with intervals from resampling patients."""
+    by_group = pd.DataFrame(result.cases).groupby("group")
+    totals, sizes = by_group.sum(), by_group.size().to_numpy()
 
+    def statistic(counts: np.ndarray) -> dict[str, np.ndarray]:
+        means = {name: totals[name].to_numpy() @ counts / (sizes @ counts) for name in totals}
+        return {**means, **study.derive(means)}
 
-SPLIT = ("data.split.", "data.options")
-# Each study, and the beginnings of the config's keys that can change its figures.
-STUDIES: dict[str, tuple[Callable[[Line], Finding], tuple[str, ...]]] = {
-    "cohort": (cohort, SPLIT),
-    "lidc_cohort": (lidc_cohort, SPLIT),
-    "coefficients": (coefficients, ("model.compensator.",)),
-    "complexity": (complexity, ("model.", "data.image_size", "budget.image_size")),
-    "image_quality": (
-        image_quality,
-        (*SPLIT, "model.enhancer", "model.search.", "budget.search_trials"),
-    ),
-}
-
-
-def reads(table: PaperTable) -> tuple[str, ...]:
-    """Training reads every key."""
-    return STUDIES[table.declared.study][1] if table.declared.study else ("",)
-
-
-def study(line: Line) -> Finding:
-    assert line.table.declared.study
-    return STUDIES[line.table.declared.study][0](line)
+    resampled = resample(statistic, len(totals))
+    return {
+        name: percentile_interval(value, resampled[name]) if np.isfinite(value) else Estimate(value)
+        for name, value in observe(statistic, len(totals)).items()
+    }

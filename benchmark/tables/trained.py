@@ -1,4 +1,4 @@
-"""A trained table's figures, from its rows' run folders."""
+"""A trained table's values, from its rows' run folders."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,22 +9,22 @@ import pandas as pd
 from scipy.special import chdtri
 
 from benchmark import scoring
-from benchmark.report.boards import LEVEL
-from benchmark.report.entries import Entry
+from benchmark.report.entries import BoardEntry
+from benchmark.runs import store
 from benchmark.scoring import Comparison, Estimate, Score, Significance
 from benchmark.scoring.comparison import mismatch
-from benchmark.scoring.resampling import TAIL, percentile_interval
-from benchmark.sweep import store
+from benchmark.scoring.intervals import TAIL, percentile_interval
+from benchmark.scoring.ranking import LEVEL, adjust
 from benchmark.tables import measures
 from benchmark.tables.measures import Column
-from benchmark.tables.planning import Line
+from benchmark.tables.plan import Line
 from datamodules.splits import SUBGROUP
 
 
 class Trained:
-    """The lines of one table that share a protocol. A figure is None where there is none."""
+    """The lines of one table that share a protocol. A value is None where there is none."""
 
-    def __init__(self, lines: Sequence[Line], entries: Mapping[Line, Entry]) -> None:
+    def __init__(self, lines: Sequence[Line], entries: Mapping[Line, BoardEntry]) -> None:
         self.lines = lines
         self.entries = {line.row.name: entries[line] for line in lines}
         self.threshold = lines[0].table.declared.threshold
@@ -32,7 +32,7 @@ class Trained:
         self._paired = cache(self._pair)
         self.caveats: dict[str, None] = {}
 
-    def figure(self, line: Line, column: Column) -> Estimate | None:
+    def value(self, line: Line, column: Column) -> Estimate | None:
         name, measure = line.row.name, column.measure
         if not self.entries[name].predictions:
             return None
@@ -100,8 +100,8 @@ class Trained:
         if column.scope:
             return pair.differences.get(measure)
         if measure.endswith("_holm"):
-            adjusted = scoring.holm([self._test(other, measure).p for other in family.values()])
-            return Estimate(adjusted[list(family).index(line.row.name)])
+            tests = adjust({name: self._test(other, measure) for name, other in family.items()})
+            return Estimate(tests[line.row.name].p_holm)
         test = self._test(pair, measure)
         return Estimate(test.p if column.is_p_value else test.statistic)
 
@@ -110,20 +110,20 @@ class Trained:
             return None
         scores = [pairs[0].first, *(pair.second for pair in pairs)]
         q = self._noted("Cochran's Q", scoring.compare_all(scores))
-        p_values = [pair.mcnemar.p for pair in pairs]
-        figures = {
+        tests = adjust(dict(enumerate(pair.mcnemar for pair in pairs))).values()
+        values = {
             "models": len(scores),
             "cochran_q": q.statistic,
             "cochran_df": q.df or math.nan,
             "cochran_p": q.p,
             "pairs": len(pairs),
-            "significant": sum(p < LEVEL for p in p_values),
-            "significant_holm": sum(p < LEVEL for p in scoring.holm(p_values)),
+            "significant": sum(one.test.p < LEVEL for one in tests),
+            "significant_holm": sum(one.p_holm < LEVEL for one in tests),
         }
-        return Estimate(figures[measure])
+        return Estimate(values[measure])
 
 
-def _measured(entry: Entry, measure: str) -> Estimate | None:
+def _measured(entry: BoardEntry, measure: str) -> Estimate | None:
     """The mean over the row's folds and seeds."""
     if measure == "epochs":
         curves = [path for run in entry.runs if (path := run.folder / store.CURVES).is_file()]

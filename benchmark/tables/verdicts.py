@@ -5,26 +5,29 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 
-from benchmark.report import csv_text
-from benchmark.report.boards import LEVEL
+import pandas as pd
+
+from benchmark import report
+from benchmark.config import papers
 from benchmark.scoring import Estimate
+from benchmark.scoring.ranking import LEVEL
 from benchmark.tables.measures import Column
-from benchmark.tables.planning import Line
+from benchmark.tables.plan import Line
 from benchmark.tables.printed import Printed
 
 AGREES, DIFFERS, NOT_COMPARABLE = "agrees", "differs", "not comparable"
 FILE = "verdicts.csv"
+HEADER = ["table", "row", "metric", "printed", "value", "ci_low", "ci_high", "verdict"]
 PARAMETER_TOLERANCE = 0.005
 NEVER_COMPARABLE = {
     "times depend on the machine": ("training_time", "latency_ms", "epochs"),
-    "FID depends on its feature network": ("fid",),
     "a test is judged by its p-value": ("delong_z", "cochran_q"),
     "the share of heat has no interval": ("heat_in_lesion",),
-}
+} | {why: (measure,) for measure, why in papers.declared("INCOMPARABLE").items()}
 
 
 @dataclass(frozen=True)
-class Cell:
+class TableCell:
     line: Line
     column: Column
     rerun: Estimate | None
@@ -37,7 +40,7 @@ class Cell:
 
     @property
     def caveats(self) -> list[str]:
-        """Why this kind of figure is never compared."""
+        """Why this kind of value is never compared."""
         kinds = NEVER_COMPARABLE.items()
         return [why for why, measures in kinds if self.printed and self.column.measure in measures]
 
@@ -66,18 +69,19 @@ def agrees(column: Column, printed: Printed, rerun: Estimate, truncated: bool) -
     return low <= rerun.high and rerun.low <= high
 
 
-def tally(cells: Sequence[Cell]) -> str:
+def tally(cells: Sequence[TableCell]) -> str:
     counts = Counter(cell.verdict for cell in cells if cell.printed)
     given = ", ".join(f"{name} {counts[name]}" for name in (AGREES, DIFFERS, NOT_COMPARABLE))
     return f"Printed values: {given}." if counts else "The paper prints no values here."
 
 
-def as_csv(cells: Sequence[Cell]) -> str:
-    header = ["table", "row", "metric", "printed", "value", "ci_low", "ci_high", "verdict"]
-    return csv_text(header, map(_record, cells))
+def as_frame(cells: Sequence[TableCell]) -> pd.DataFrame:
+    """`printed` stays text, since it may be a limit such as <0.05."""
+    frame = report.as_frame(HEADER, map(record, cells))
+    return frame.assign(printed=frame["printed"].map(str, na_action="ignore"))
 
 
-def _record(cell: Cell) -> list[object]:
+def record(cell: TableCell) -> list[object]:
     """The printed value keeps its digits, in the rerun's units: 89.70% is 0.8970."""
     printed: object = cell.printed and cell.printed.value
     if cell.printed and cell.printed.bound:

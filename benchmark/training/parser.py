@@ -1,51 +1,52 @@
 """LightningCLI, set up to build one model, the shared DataModule and a Trainer from configs."""
 
-import logging
-import os
 import re
 import sys
-import warnings
 from argparse import ArgumentError
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
 import yaml
-from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
-from pytorch_lightning.utilities.warnings import PossibleUserWarning
+from pytorch_lightning import Callback, Trainer
+from pytorch_lightning.callbacks import Checkpoint, ModelCheckpoint
+from pytorch_lightning.cli import LightningArgumentParser, LightningCLI, instantiate_class
+from pytorch_lightning.plugins import CheckpointIO
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
-from benchmark.recipes import Config
-from benchmark.sweep import keys
-from benchmark.sweep.needs import Need
-from benchmark.sweep.plan import DEFAULT_SEED
+from benchmark.config import recipes
+from benchmark.config.budget import Budget, capped_settings, exempt
+from benchmark.config.compose import DEFAULT_SEED
+from benchmark.config.needs import Need
+from benchmark.config.recipes import Config
+from benchmark.runs import keys
 from datamodules import sources
-from datamodules.budget import Budget
-from datamodules.errors import InputError
 from datamodules.module import NoduleData
-from models import hardware
-from models.model import Model
+from datamodules.utils import hardware
+from datamodules.utils.errors import InputError
+from models.base import Model
+from models.classifier import Classifier
+from models.training.checkpoints import AtomicCheckpointIO
+from models.training.loggers import quiet_lightning
 
-# The run folder replaces Lightning's logs and checkpoints, and the DataModule shares out samples.
-TRAINER_DEFAULTS = {
+# The run folder replaces Lightning's logs and checkpoints, unless the user asks for them.
+TRAINER_DEFAULTS: dict[str, Any] = {
     "devices": 1,
     "logger": False,
     "enable_checkpointing": False,
     "enable_model_summary": False,
     "num_sanity_val_steps": 0,
-    "use_distributed_sampler": False,
 }
-HARMLESS_WARNINGS = (
-    "LightningCLI's args parameter",
-    "predict returned None",
-    "You passed in a `val_dataloader` but have no",  # the GAN
-    "You have overridden `on_before_batch_transfer`",
-    ".*LeafSpec",
-)
 UNION_NOISE = re.compile("Does not validate|Subtypes:|Errors:|Given value|Expected a .*NoneType")
 
 
 class RecipeCLI(LightningCLI):
-    """Parses and builds. The commands in cli.py do the running."""
+    """Parses and builds. Its callers do the running.
+
+    Unless `seeds`, it leaves the process's random number generators as they are.
+    """
 
     model: Model
     datamodule: NoduleData
@@ -54,70 +55,110 @@ class RecipeCLI(LightningCLI):
         self,
         configs: Sequence[Config],
         options: Sequence[str] = (),
-        prog: str = "lightning",
-        epilog: str = "",
+        seeds: bool = True,
+        **parser_settings: str,
     ) -> None:
-        _quieten_lightning()
+        self.given_keys = [one[2:].partition("=")[0] for one in options if one.startswith("--")]
+        arguments = [*(f"--config={yaml.safe_dump(config)}" for config in configs), *options]
+        if not seeds:
+            arguments.append("--seed_everything=false")
         try:
-            super().__init__(
-                Model,
-                NoduleData,
-                save_config_callback=None,
-                seed_everything_default=DEFAULT_SEED,
-                parser_kwargs={"prog": prog, "epilog": epilog, "exit_on_error": False},
-                subclass_mode_model=True,
-                args=[*(f"--config={yaml.safe_dump(config)}" for config in configs), *options],
-                run=False,
-                auto_configure_optimizers=False,
-            )
+            with quiet_lightning():
+                super().__init__(
+                    Model,
+                    NoduleData,
+                    save_config_callback=None,
+                    seed_everything_default=DEFAULT_SEED,
+                    parser_kwargs={**parser_settings, "exit_on_error": False},
+                    subclass_mode_model=True,
+                    args=arguments,
+                    run=False,
+                    load_from_checkpoint_support=False,  # the models have their own
+                )
         except (ArgumentError, ValueError) as error:
             raise InputError(_shorten(error)) from error
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
-        parser.add_argument("--recipe", type=str, default="unnamed", help="The results' label.")
-        parser.add_argument("--needs", type=list[Need], default=[], help="What it cannot lack.")
-        parser.add_argument(
-            "--predict_train", type=bool, default=False, help="Score the training part too."
-        )
-        parser.add_argument(
-            "--intensity_groups", type=bool, default=False, help="Give results by mean intensity."
+        add = parser.add_argument
+        add("--recipe", type=str, default="unnamed", help="The name that results carry.")
+        add("--needs", type=list[Need], default=[], help="Inputs that the recipe requires.")
+        add("--predict_train", type=bool, default=False, help="Score the training part too.")
+        add("--intensity_groups", type=bool, default=False, help="Give results by mean intensity.")
+        add("--uncapped", type=list[str], default=[], help="Settings that the budget leaves alone.")
+        add(
+            "--ckpt_path",
+            type=str | None,
+            help="For fit: weights to start from, or a ModelCheckpoint's file to resume. For "
+            "validate, test and predict: the checkpoint to use, which brings its own settings.",
         )
         parser.add_class_arguments(Budget, "budget")
-        parser.link_arguments("budget", "data.budget", apply_on="instantiate")
         parser.set_defaults({f"trainer.{name}": value for name, value in TRAINER_DEFAULTS.items()})
 
     def before_instantiate_classes(self) -> None:
         self.config.data.source = sources.absolute(self.config.data.source)
-        # Kept before this machine's choices go in, so that it reruns well on another.
-        self.recipe: Config = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
-        trainer = self.config.trainer
-        if hardware.gpus() and trainer.accelerator != "cpu" and not torch.cuda.is_available():
+        # Kept before the budget and this machine's choices go in, so that it reruns on another.
+        given = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
+        self.recipe: Config = exempt(given, self.given_keys)
+        for key, value in capped_settings(self.recipe).items():
+            self.config[".".join(recipes.key_path(key))] = value
+
+    def instantiate_classes(self) -> None:
+        """The Trainer waits for `build_trainer`, since it needs the run's folder."""
+        self.config_init = self.parser.instantiate_classes(self.config)
+        self.model, self.datamodule = self.config_init.model, self.config_init.data
+        self.model.image_size = self.datamodule.view.size
+        if isinstance(self.model, Classifier):
+            for name in ("optimizer", "lr_scheduler"):
+                if chosen := self.recipe.get(name):
+                    setattr(self.model, name, partial(instantiate_class, init=chosen))
+
+    def build_trainer(self, *callbacks: Callback, **defaults: Any) -> Trainer:
+        """The Trainer that the config describes, with these callbacks added."""
+        given = self.config_init.trainer
+        settings = {name: value for name, value in defaults.items() if given[name] is None}
+        own = _as_list(given.callbacks)
+        if given.enable_checkpointing and not any(isinstance(x, ModelCheckpoint) for x in own):
+            own.append(ModelCheckpoint())
+        plugins = _as_list(given.plugins)
+        if not any(isinstance(plugin, CheckpointIO) for plugin in plugins):
+            plugins.append(AtomicCheckpointIO())
+        if given.enable_progress_bar is None:
+            settings["enable_progress_bar"] = sys.stdout.isatty() and not given.barebones
+        if given.strategy == "auto" and given.devices not in (1, "1"):
+            settings["strategy"] = "ddp_find_unused_parameters_true"  # phases freeze layers
+        every = [*own, *callbacks]
+        saves = any(isinstance(callback, Checkpoint) for callback in every)
+        settings |= {"callbacks": every, "enable_checkpointing": saves, "plugins": plugins}
+        return self._checked_trainer(dict(vars(given)) | settings)
+
+    def scoring_trainer(self) -> Trainer:
+        """One device at the run's precision, with none of the config's limits or callbacks."""
+        given = self.config_init.trainer
+        return self._checked_trainer(
+            TRAINER_DEFAULTS
+            | {
+                "accelerator": given.accelerator,
+                "devices": given.devices[:1] if isinstance(given.devices, list) else 1,
+                "enable_progress_bar": False,
+                "plugins": [LightningEnvironment(), AtomicCheckpointIO()],
+            }
+        )
+
+    def _checked_trainer(self, settings: dict[str, Any]) -> Trainer:
+        if hardware.gpus() and settings["accelerator"] != "cpu" and not torch.cuda.is_available():
             raise InputError(
                 "This machine has a GPU that this build of torch cannot use. Install one that "
                 "suits its driver, or set trainer.accelerator to cpu."
             )
-        trainer.precision = keys.precision(self.recipe)
-        if trainer.enable_progress_bar is None:
-            trainer.enable_progress_bar = sys.stdout.isatty()
-        if trainer.strategy == "auto" and trainer.devices not in (1, "1"):
-            trainer.strategy = "ddp_find_unused_parameters_true"  # phases freeze layers
+        settings["precision"] = keys.precision(self.recipe)
+        try:
+            return Trainer(**settings)
+        except (MisconfigurationException, ValueError) as error:
+            raise InputError(f"trainer: {error}") from error
 
-    def step_trainer_settings(self) -> dict[str, Any]:
-        """A step runs on one device, at the run's precision and under any limits put on the run."""
-        inherited = (
-            "accelerator",
-            "precision",
-            "deterministic",
-            "enable_progress_bar",
-            "max_epochs",
-            "max_steps",
-            "limit_train_batches",
-            "fast_dev_run",
-        )
-        settings = TRAINER_DEFAULTS | {name: self.config.trainer[name] for name in inherited}
-        if isinstance(devices := self.config.trainer.devices, list):
-            settings["devices"] = devices[:1]
-        return settings
+
+def _as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list) else [given] if given else []
 
 
 def _shorten(error: BaseException) -> str:
@@ -128,14 +169,3 @@ def _shorten(error: BaseException) -> str:
     lines = (line.strip(" -") for line in str(error).splitlines())
     reason = " ".join(line for line in lines if not UNION_NOISE.match(line))
     return str(cause or f"{reason[:500]}\n`lightning fit --help` lists the options.")
-
-
-def _quieten_lightning() -> None:
-    for name in ("pytorch_lightning", "lightning_fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    os.environ.setdefault(
-        "JSONARGPARSE_DEPRECATION_WARNINGS", "off"
-    )  # about 5.0, which is excluded
-    warnings.filterwarnings("ignore", category=PossibleUserWarning)
-    for harmless in HARMLESS_WARNINGS:
-        warnings.filterwarnings("ignore", harmless)

@@ -6,19 +6,23 @@ The audit describes the data. Nothing that it fits reaches a model, a threshold 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
 from datamodules.audit.leaks import Leaks, find_leaks
 from datamodules.audit.shortcuts import Shortcut, find_shortcuts
-from datamodules.caching import cached_json
 from datamodules.manifest import Manifest, Sample
-from datamodules.storage import content_key, source_key
+from datamodules.preprocess.prepare import View, view_name
+from datamodules.utils.cache import Cache
+from datamodules.utils.keys import code_key, content_key
 
 CLASSES = {0: "negative", 1: "positive", None: "unlabelled"}
 
 
 @dataclass(frozen=True)
 class Audit:
+    dataset: str
+    marks: list[str]
+    # What a model sees: "whole image" or "lesion crop".
+    view: str
     # Short sentences with no ids in them, fit for a report that will be shared.
     findings: list[str]
     # For each class: its images, its patients and its independent groups.
@@ -35,9 +39,10 @@ def audit(manifest: Manifest) -> Audit:
         manifest.fingerprint(),
         manifest.notes,
         [sample.metadata for sample in manifest.samples],
-        source_key(Path(__file__).parents[1]),
+        code_key(__name__),
     )
-    stored = cached_json("audit", key, lambda: asdict(_examine(manifest)))
+    stored = Cache("audit").get(key, lambda: asdict(_examine(manifest)))
+    stored["dataset"] = manifest.name  # a copy under another name has the same audit
     stored["leaks"] = Leaks(**stored["leaks"])
     stored["shortcuts"] = [Shortcut(**one) for one in stored["shortcuts"]]
     return Audit(**stored)
@@ -63,7 +68,15 @@ def _examine(manifest: Manifest) -> Audit:
         if (members := [sample for sample in samples if sample.label == label])
     }
     return Audit(
-        findings, counts | {"all": _count(samples)}, dict(scaling), clipped, leaks, shortcuts
+        dataset=manifest.name,
+        marks=list(manifest.marks),
+        view=view_name(manifest, View(1)),
+        findings=findings,
+        counts=counts | {"all": _count(samples)},
+        scaling=dict(scaling),
+        clipped_boxes=clipped,
+        leaks=leaks,
+        shortcuts=shortcuts,
     )
 
 

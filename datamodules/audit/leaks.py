@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from datamodules import splits
-from datamodules.checking import conflicts
-from datamodules.duplicates import near_pairs, sets_of_equals, thumbnails
-from datamodules.errors import InputError
 from datamodules.manifest import Manifest, Sample
+from datamodules.manifest.checking import conflicts
+from datamodules.manifest.duplicates import near_pairs, sets_of_equals, thumbnails
+from datamodules.utils.errors import InputError
 
 # A picture that was resized and saved again correlates this well with itself. Below it, pictures
 # of two named patients are lookalikes, as patches of chest wall often are.

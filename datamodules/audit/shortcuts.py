@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from datamodules.duplicates import BLOCK, thumbnails
 from datamodules.manifest import Sample
-from datamodules.tabular.values import NUMBER, is_missing
+from datamodules.manifest.duplicates import BLOCK, thumbnails
+from datamodules.readers.values import NUMBER, is_missing
+from datamodules.utils.ranks import neighbour_margin, share_below, squared_distances
 
 # A finding needs this AUROC, and to lie this many standard errors above chance.
 NOTABLE_AUROC, STANDARD_ERRORS = 0.7, 3
@@ -18,6 +19,8 @@ CHANCE = 0.001
 FOLDS = 10
 # Thumbnails of at most this many images are looked up, each among all the others.
 QUERIES = 2000
+# The squared distance between opposite unit vectors.
+FARTHEST = 4
 
 
 @dataclass(frozen=True)
@@ -54,9 +57,7 @@ def _columns(samples: Sequence[Sample]) -> Iterator[tuple[str, list[str]]]:
 
 
 def _auroc(labels: np.ndarray, scores: np.ndarray) -> float:
-    negatives, positives = np.sort(scores[labels == 0]), scores[labels == 1]
-    below = np.searchsorted(negatives, positives) + np.searchsorted(negatives, positives, "right")
-    return float(below.mean() / 2 / len(negatives))
+    return float(share_below(scores[labels == 1], scores[labels == 0]).mean())
 
 
 class _Probe:
@@ -83,8 +84,8 @@ class _Probe:
 
     def column(self, name: str, cells: Sequence[str]) -> Shortcut:
         numbers = [float(c.replace(",", ".")) if NUMBER.fullmatch(c) else None for c in cells]
-        figures = sum(number is not None for number in numbers)
-        is_numeric = 2 * figures > sum(not is_missing(cell) for cell in cells)
+        numeric = sum(number is not None for number in numbers)
+        is_numeric = 2 * numeric > sum(not is_missing(cell) for cell in cells)
         return self.category(f"the column {name!r}", cells, numbers if is_numeric else ())
 
     def category(
@@ -126,17 +127,16 @@ class _Probe:
         return ""
 
     def neighbours(self, rows: np.ndarray) -> list[Shortcut]:
-        """Compare each thumbnail's likeness to its nearest positive and nearest negative."""
+        """Compare each thumbnail's distance to its nearest positive and nearest negative."""
         classes = [np.flatnonzero(self.labels == label) for label in (0, 1)]
         random = np.random.default_rng(0)
         asked = np.concatenate([random.permutation(members)[: QUERIES // 2] for members in classes])
         margins: tuple[list[np.ndarray], ...] = ([], [])
         for queries in np.array_split(asked, 1 + len(asked) * len(rows) // BLOCK):
-            likeness = rows[queries] @ rows.T
+            distances = squared_distances(rows[queries], rows)
             for margin, units in zip(margins, (np.arange(len(rows)), self.groups), strict=True):
-                likeness[units[queries, None] == units] = -1
-                negative, positive = (likeness[:, members].max(axis=1) for members in classes)
-                margin.append(positive - negative)
+                distances[units[queries, None] == units] = FARTHEST
+                margin.append(neighbour_margin(*(distances[:, c].min(axis=1) for c in classes)))
         anywhere, apart = (_auroc(self.labels[asked], np.concatenate(m)) for m in margins)
         inflated = (
             f"A 16x16 thumbnail gives AUROC {anywhere:.2f} if images are split singly, and "

@@ -8,21 +8,23 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from datamodules.checking import check
-from datamodules.errors import InputError
+from datamodules import readers
 from datamodules.manifest import Listing, Manifest
+from datamodules.manifest.checking import check
+from datamodules.readers import sheets
 from datamodules.sources import cards
 from datamodules.sources.folder import read_folder
+from datamodules.sources.image import ImageOptions, read_image
 from datamodules.sources.named import Dataset
 from datamodules.sources.paths import local_path
 from datamodules.sources.table import LabelOptions, TableOptions, read_table
-from datamodules.tabular import sheets
+from datamodules.utils.errors import InputError
 
 NAMES = ("lidc_sim", "lidc", "iqoth", "busbra", "breast_usg", "luna16", "tn5000", "node21")
 
 
 @dataclass(frozen=True)
-class Request:
+class Location:
     """What a DATA string asks for."""
 
     name: str
@@ -58,11 +60,11 @@ def absolute(data: str) -> str:
     return f"{name}={_typed_path(folder) if folder else default_folder(name)}"
 
 
-def parse(data: str) -> Request:
+def parse(data: str) -> Location:
     """Which source and files DATA names, without opening any image."""
     name, _, folder = absolute(data).partition("=")
     if name in NAMES:
-        return Request(name, name, Path(folder))
+        return Location(name, name, Path(folder))
     path = _typed_path(data)
     suffix = path.suffix.lower()
     if not data or not path.exists():
@@ -72,13 +74,15 @@ def parse(data: str) -> Request:
         )
     if path.is_dir():
         is_public = path.name in NAMES and dataset(path.name).is_in(path)
-        return Request(path.name, path.name if is_public else "folder", path)
+        return Location(path.name, path.name if is_public else "folder", path)
     if suffix in sheets.SUFFIXES:
-        return Request(path.stem, "table", path)
+        return Location(path.stem, "table", path)
     if suffix in cards.SUFFIXES:
         return _parse_card(path)
+    if path.name.lower().endswith(readers.SUFFIXES):
+        return Location(path.name.partition(".")[0], "image", path)
     raise InputError(
-        f"{path} is not a table or a data card. Save it as .csv, .tsv, .xlsx or .yaml."
+        f"{path} is not a table, a data card or an image. Save it as .csv, .tsv, .xlsx or .yaml."
     )
 
 
@@ -87,29 +91,32 @@ def load(data: str, labelled: bool = True, options: Mapping[str, Any] | None = N
 
     Unless `labelled`, labels may be missing, conflicting, or all of one class.
     """
-    request = parse(data)
-    settings = {**request.settings, **(options or {})}
+    location = parse(data)
+    settings = {**location.settings, **(options or {})}
     chosen: cards.Options
-    if request.source == "table":
+    if location.source == "table":
         chosen = cards.validate(TableOptions, settings, data)
-        listing = read_table(request.path, chosen, labelled)
-    elif request.source == "folder":
+        listing = read_table(location.path, chosen, labelled)
+    elif location.source == "folder":
         chosen = cards.validate(LabelOptions, settings, data)
-        listing = read_folder(request.path, chosen, labelled)
+        listing = read_folder(location.path, chosen, labelled)
+    elif location.source == "image":
+        chosen = cards.validate(ImageOptions, settings, data)
+        listing = read_image(location.path, chosen, labelled)
     else:
-        named = dataset(request.source)
+        named = dataset(location.source)
         chosen = cards.validate(named.options, settings, data)
-        if not named.is_in(request.path):
+        if not named.is_in(location.path):
             raise InputError(
-                f"{named.name} is not in {request.path} (no {named.landmark} there). Run "
+                f"{named.name} is not in {location.path} (no {named.landmark} there). Run "
                 f"`nodulebench download {named.name}`, or name your copy as {named.name}=FOLDER."
             )
-        listing = named.read(request.path, chosen)
+        listing = named.read(location.path, chosen)
     return check(
         _with_view(listing, chosen),
-        name=request.name,
-        source=request.source,
-        location=str(request.path) if request.path.name else request.name,
+        name=location.name,
+        source=location.source,
+        location=str(location.path) if location.path.name else location.name,
         options=chosen.model_dump(mode="json"),
         labelled=labelled,
     )
@@ -119,17 +126,17 @@ def _typed_path(text: str) -> Path:
     return Path(os.path.normpath(Path(text).expanduser().absolute()))
 
 
-def _parse_card(path: Path) -> Request:
+def _parse_card(path: Path) -> Location:
     settings = cards.read_card(path)
     table, source, folder = (str(settings.pop(key, "")) for key in ("table", "source", "folder"))
     if bool(table) == bool(source or folder):
         raise InputError(f"{path} must name either a `table`, or a `source` or `folder`.")
     if table:
-        return Request(path.stem, "table", local_path(table, path.parent), settings)
+        return Location(path.stem, "table", local_path(table, path.parent), settings)
     if not source:
-        return Request(path.stem, "folder", local_path(folder, path.parent), settings)
+        return Location(path.stem, "folder", local_path(folder, path.parent), settings)
     where = local_path(folder, path.parent) if folder else parse(dataset(source).name).path
-    return Request(path.stem, dataset(source).name, where, settings)
+    return Location(path.stem, dataset(source).name, where, settings)
 
 
 def _with_view(listing: Listing, options: cards.Options) -> Listing:

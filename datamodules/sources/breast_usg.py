@@ -1,9 +1,11 @@
-"""BrEaST: breast ultrasound with masks and clinical columns, one image a patient."""
+"""BrEaST: breast ultrasound with masks and clinical columns, one image per patient."""
 
 from pathlib import Path
 
 from datamodules.manifest import Entry, Listing
-from datamodules.reading.files import Files
+from datamodules.readers import values
+from datamodules.readers.files import Files
+from datamodules.readers.sheets import read_sheet
 from datamodules.sources.cards import Options
 from datamodules.sources.named import (
     MALIGNANCY,
@@ -14,8 +16,6 @@ from datamodules.sources.named import (
     on_disk,
     partial_if,
 )
-from datamodules.tabular import values
-from datamodules.tabular.sheets import read_sheet
 
 LESIONS = 252
 UPLOADS = "https://www.cancerimagingarchive.net/wp-content/uploads/"

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from datamodules.errors import InputError
 from datamodules.manifest import Entry, Listing
-from datamodules.reading.files import Files
+from datamodules.readers.files import Files
+from datamodules.readers.sheets import read_sheet
 from datamodules.sources.cards import Options
 from datamodules.sources.named import (
     MALIGNANCY,
@@ -15,7 +15,7 @@ from datamodules.sources.named import (
     partial_if,
     zenodo,
 )
-from datamodules.tabular.sheets import read_sheet
+from datamodules.utils.errors import InputError
 
 IMAGES = 1875
 TABLE = "bus_data.csv"

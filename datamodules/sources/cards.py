@@ -5,14 +5,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from datamodules.cases import Window
-from datamodules.checking import refuse
-from datamodules.errors import InputError
 from datamodules.manifest import Crop
-from datamodules.tabular.sheets import read_text
+from datamodules.readers.cases import Window
+from datamodules.utils.errors import InputError, refuse
+from datamodules.utils.files import YamlLoader, parse_yaml, read_text
 
 SUFFIXES = (".yaml", ".yml")
 NOTHING = ("", "~", "null")
@@ -46,26 +44,14 @@ class Options(BaseModel):
 Model = TypeVar("Model", bound=Options)
 
 
-class _TextLoader(yaml.BaseLoader):
-    """Leaves `no` and `007` as written, and refuses a key that is given twice."""
+class _TextLoader(YamlLoader):
+    """Leaves `no` and `007` as written."""
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if (name := str(key.value).casefold()) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"{name} is set twice", problem_mark=key.start_mark
-                )
-            seen.add(name)
-        return super().construct_mapping(node, deep)
+    yaml_implicit_resolvers = {}  # noqa: RUF012 (PyYAML's own table)
 
 
 def read_card(path: Path) -> dict[str, Any]:
-    try:
-        card = yaml.load(read_text(path), _TextLoader)
-    except yaml.YAMLError as error:
-        reason = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
-        raise InputError(f"{path} is not valid YAML: {reason}") from error
+    card = parse_yaml(read_text(path), path, _TextLoader)
     if not isinstance(card, dict):
         raise InputError(f"{path} is not a data card. It needs a line such as `table: cases.csv`.")
     return {key.casefold(): value for key, value in card.items() if value not in NOTHING}

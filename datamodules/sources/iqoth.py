@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Listing
-from datamodules.reading.files import Files
+from datamodules.readers.files import Files
 from datamodules.sources.cards import Options
 from datamodules.sources.named import Dataset, Remote, partial_if
 from datamodules.sources.paths import find_all

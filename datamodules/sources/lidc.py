@@ -7,16 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.caching import cached_json, in_threads
-from datamodules.cases import AIR_HU, Case
-from datamodules.errors import InputError
-from datamodules.index import file_stamps, reading_code
 from datamodules.manifest import Entry, Listing
-from datamodules.reading import open_volume
+from datamodules.manifest.index import file_stamps, reading_code
+from datamodules.readers import open_volume
+from datamodules.readers.cases import AIR_HU, Case
 from datamodules.sources.lidc_annotations import CohortOptions, cohort, fill
 from datamodules.sources.named import Dataset, partial_if
 from datamodules.sources.paths import walk
-from datamodules.storage import content_key
+from datamodules.utils.cache import Cache
+from datamodules.utils.errors import InputError
+from datamodules.utils.keys import content_key
+from datamodules.utils.processes import in_threads
 
 # The closest slices are 0.45 mm apart.
 SAME_SLICE_MM = 0.2
@@ -77,7 +78,7 @@ def _find_slices(folder: Path, wanted: set[str]) -> dict[str, list[tuple[float, 
 
     def headers(files: list[Path]) -> list[list]:
         key = content_key(settings, [file.name for file in files], file_stamps(files))
-        return cached_json("lidc", key, lambda: _locate(files, wanted))
+        return Cache("lidc").get(key, lambda: _locate(files, wanted))
 
     folders = list(walk(folder, (".dcm",)))
     slices = defaultdict(list)
@@ -88,7 +89,7 @@ def _find_slices(folder: Path, wanted: set[str]) -> dict[str, list[tuple[float, 
 
 
 def _locate(files: list[Path], wanted: set[str]) -> list[tuple[int, str, float, int]]:
-    from datamodules.reading.dicom_places import locate_slice
+    from datamodules.readers.dicom_places import locate_slice
 
     first, last = locate_slice(files[0]), locate_slice(files[-1])
     if first and last and first[0] == last[0] and first[0] not in wanted:

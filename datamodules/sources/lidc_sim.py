@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.cases import AIR_HU, Box, Case
 from datamodules.manifest import SIMULATED, Entry, Listing
+from datamodules.readers.cases import AIR_HU, Box, Case
 from datamodules.sources.lidc_annotations import CohortOptions, cohort, fill, points
 from datamodules.sources.named import Dataset
 

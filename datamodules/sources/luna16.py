@@ -8,17 +8,19 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from pydantic import Field
 
-from datamodules.caching import cached_json, in_threads
-from datamodules.cases import AIR_HU, CT_FIELD_OF_VIEW, Case
-from datamodules.errors import InputError
-from datamodules.index import file_stamps
 from datamodules.manifest import Entry, Listing
-from datamodules.reading import files_behind, open_volume
-from datamodules.reading.volume import Point
+from datamodules.manifest.index import file_stamps
+from datamodules.readers import files_behind, open_volume
+from datamodules.readers.cases import AIR_HU, CT_FIELD_OF_VIEW, Case
+from datamodules.readers.volume import Point
 from datamodules.sources.cards import Options
 from datamodules.sources.named import Dataset, find_one, partial_if, zenodo
 from datamodules.sources.paths import walk
-from datamodules.storage import content_key, source_key
+from datamodules.utils.cache import Cache
+from datamodules.utils.errors import InputError
+from datamodules.utils.keys import content_key, source_key
+from datamodules.utils.processes import in_threads
+from datamodules.utils.ranks import thirds
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,7 +30,6 @@ LUNG_MASKS = "seg-lungs-LUNA16"
 CANDIDATES = {"v1": "candidates.csv", "v2": "candidates_V2.csv"}
 REFERENCE = {"nodules.csv": "annotations.csv", "excluded.csv": "annotations_excluded.csv"}
 POSITION = ["coordX", "coordY", "coordZ"]
-INTENSITIES = ("low", "medium", "high")
 SLICES_FOR_INTENSITY = 8
 SUBSET_MD5 = (
     "1065b0f42b8c25cf29260fd924a3c3a2",
@@ -154,14 +155,14 @@ def _intensities(scans: dict[str, Path], masks: dict[str, Path]) -> dict[str, di
     """Thirds of the scans by their lungs' mean HU: Eq. 1 of the CLAHE paper."""
     code = source_key(Path(__file__))
 
-    def cached(uid: str) -> float:
+    def lung_mean(uid: str) -> float:
         stamps = file_stamps([*files_behind(scans[uid]), *files_behind(masks[uid])])
         key = content_key(uid, stamps, code)
-        return cached_json("luna16", key, lambda: _lung_mean(scans[uid], masks[uid]))
+        return Cache("luna16").get(key, lambda: _lung_mean(scans[uid], masks[uid]))
 
-    means = list(in_threads(cached, list(scans), "Measuring lungs"))
-    ranked = [uid for _, uid in sorted(zip(means, scans, strict=True))]
-    return {uid: {"intensity": INTENSITIES[3 * n // len(ranked)]} for n, uid in enumerate(ranked)}
+    means = np.array(list(in_threads(lung_mean, list(scans), "Measuring lungs")))
+    groups = thirds(means, means).tolist()
+    return {uid: {"intensity": group} for uid, group in zip(scans, groups, strict=True)}
 
 
 def _lung_mean(scan_path: Path, mask_path: Path) -> float:

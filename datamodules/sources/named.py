@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from datamodules.errors import InputError
 from datamodules.manifest import PARTIAL, Entry, Listing
 from datamodules.sources.cards import Options
 from datamodules.sources.paths import find_all, holds
+from datamodules.utils.errors import InputError
 
 Value = TypeVar("Value")
 MALIGNANCY = {"benign": 0, "malignant": 1}

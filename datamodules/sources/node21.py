@@ -5,16 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from datamodules.cases import Box
-from datamodules.checking import refuse
-from datamodules.errors import InputError
 from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Listing
-from datamodules.reading.files import Files
+from datamodules.readers.cases import Box
+from datamodules.readers.files import Files
+from datamodules.readers.sheets import read_sheet
+from datamodules.readers.values import numbers
 from datamodules.sources.cards import Options
 from datamodules.sources.named import BINARY, Dataset, meaning, on_disk, partial_if, zenodo
 from datamodules.sources.paths import find_all
-from datamodules.tabular.sheets import read_sheet
-from datamodules.tabular.values import numbers
+from datamodules.utils.errors import InputError, refuse
 
 IMAGES = 4882
 TABLE = "metadata.csv"

@@ -71,7 +71,7 @@ def holds(folder: Path, pattern: str) -> bool:
 
 
 def walk(folder: Path, suffixes: tuple[str, ...]) -> Iterator[list[Path]]:
-    """The files with these endings, a folder at a time, through links to other disks too."""
+    """The files with these endings, one folder at a time, through links to other disks too."""
     for place, folders, files in os.walk(folder, followlinks=True):
         folders[:] = sorted(name for name in folders if not is_clutter(name))
         names = [name for name in files if name.lower().endswith(suffixes) and not is_clutter(name)]

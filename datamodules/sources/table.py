@@ -1,4 +1,4 @@
-"""A user's own table: a row a case."""
+"""A user's own table: one row per case."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from typing import Literal, get_args
 
 from pydantic import Field
 
-from datamodules.cases import Box
-from datamodules.errors import InputError
 from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Listing
-from datamodules.reading.files import Files
+from datamodules.readers import values
+from datamodules.readers.cases import Box
+from datamodules.readers.files import Files
+from datamodules.readers.sheets import Sheet, plain, read_sheet
 from datamodules.sources.cards import Names, Options
 from datamodules.sources.paths import local_path
-from datamodules.tabular import values
-from datamodules.tabular.sheets import Sheet, plain, read_sheet
+from datamodules.utils.errors import InputError
 
 Role = Literal[
     "image", "label", "id", "patient", "mask", "mask2", "part",

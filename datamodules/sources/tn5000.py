@@ -3,15 +3,15 @@
 from pathlib import Path
 from xml.etree import ElementTree
 
-from datamodules.cases import Box
-from datamodules.errors import InputError
 from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Listing
-from datamodules.reading.files import Files
+from datamodules.readers.cases import Box
+from datamodules.readers.files import Files
 from datamodules.sources.cards import Options
 from datamodules.sources.named import BINARY, Dataset, Remote, find_one, meaning, partial_if
 from datamodules.sources.paths import find_all
 from datamodules.splits import PARTS
-from datamodules.tabular.sheets import read_text
+from datamodules.utils.errors import InputError
+from datamodules.utils.files import read_text
 
 IMAGES = 5000
 PICTURES = "JPEGImages"

@@ -4,16 +4,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.signal import lfilter
 
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 
 GAUSSIAN = np.array([[1, 2, 1], [2, 4, 2], [1, 2, 1]]) / 16  # Eq. 16
 LAPLACIAN = np.array([[-1, -1, -1], [-1, 8, -1], [-1, -1, -1]]) / 8  # Eq. 17
 
 
 @dataclass(frozen=True)
-class Section:
+class FirstOrderFilter:
     """The prototype K (1 + zero_time s) / (1 + pole_time s), under Tustin's rule (Eq. 3)."""
 
     gain: float
@@ -34,10 +33,11 @@ class Section:
     def pole(self) -> float:
         return -self.a[1] / self.a[0] if self.a[0] else np.inf
 
-    def matrix(self, length: int) -> np.ndarray:
-        """Eq. 6 run both ways and averaged (Eq. 14). It is linear, so it is one constant matrix."""
-        forward = lfilter(self.b, self.a, np.eye(length), axis=0)
-        return (forward + forward.T) / 2
+    @property
+    def impulse_response(self) -> tuple[float, float]:
+        """Its first two values. Each later one is the pole times the one before."""
+        first = self.b[0] / self.a[0]
+        return first, self.b[1] / self.a[0] + self.pole * first
 
 
 @dataclass(frozen=True)
@@ -75,11 +75,11 @@ class Compensator:
                 )
 
     @property
-    def lag(self) -> Section:
+    def lag(self) -> FirstOrderFilter:
         """As Table 3 has it. Eq. 2 and 5 give other coefficients."""
-        return Section(self.gain, self.alpha * self.t1, self.t1, self.sampling_time)
+        return FirstOrderFilter(self.gain, self.alpha * self.t1, self.t1, self.sampling_time)
 
     @property
-    def lead(self) -> Section:
+    def lead(self) -> FirstOrderFilter:
         """Eq. 11."""
-        return Section(self.gain, self.t2, self.beta * self.t2, self.sampling_time)
+        return FirstOrderFilter(self.gain, self.t2, self.beta * self.t2, self.sampling_time)

@@ -3,15 +3,15 @@
 from pathlib import Path
 
 from datamodules.module import NoduleData
-from models.backbone import Backbone
+from models.bt_ll.figures import draw_responses
 from models.bt_ll.filters import Compensator
-from models.bt_ll.network import LagLeadNetwork, Placement, Stage
-from models.bt_ll.response import draw_responses
+from models.bt_ll.network import LagLeadNetwork, Placement
 from models.classifier import Classifier
-from models.phase import Phase
+from models.components.backbone import Backbone, BackboneStage
+from models.training.phase import Phase
 
 
-class BtLl(Classifier, replayable=True):
+class BtLl(Classifier, cuda_graph_safe=True):
     """An EfficientNet with Lag-Lead modules.
 
     Args:
@@ -27,7 +27,7 @@ class BtLl(Classifier, replayable=True):
     def __init__(
         self,
         backbone: str,
-        stages: list[Stage],
+        stages: list[BackboneStage],
         pretrained: bool = True,
         placement: Placement = "taps",
         compensator: Compensator = Compensator(),

@@ -1,6 +1,5 @@
 """The Lag-Lead module, and an EfficientNet that carries it."""
 
-from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -8,21 +7,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from datamodules.errors import InputError
-from models.backbone import Backbone
-from models.bt_ll.filters import GAUSSIAN, LAPLACIAN, Compensator, Section
-from models.layers import Logit
+from datamodules.utils.errors import InputError
+from models.bt_ll.filters import GAUSSIAN, LAPLACIAN, Compensator, FirstOrderFilter
+from models.components.backbone import BACKBONE_STAGES, Backbone, BackboneStage
+from models.components.heads import Logit
 
-Stage = Literal[1, 2, 3, 4]
 Placement = Literal["taps", "blocks"]
-STAGES: tuple[Stage, ...] = (1, 2, 3, 4)
 PROJECTION_WIDTH = 256
 
 
-@cache
-def _half_matrix(section: Section, length: int, device: torch.device) -> Tensor:
-    with torch.inference_mode(False):  # a tensor first made while validating could not train
-        return torch.tensor(section.matrix(length) / 2, dtype=torch.float32, device=device)
+def _half_matrix(section: FirstOrderFilter, length: int, device: torch.device) -> Tensor:
+    """Half of Eq. 6 run both ways and averaged (Eq. 14). It is linear, so it is one matrix."""
+    first, second = section.impulse_response
+    index = torch.arange(length, device=device, dtype=torch.float32)
+    distance = (index[:, None] - index).abs()
+    tail = second * section.pole ** (distance - 1).clamp(min=0)
+    return torch.where(distance == 0, first / 2, tail / 4)
 
 
 class Branch(nn.Module):
@@ -30,7 +30,7 @@ class Branch(nn.Module):
 
     kernel: Tensor | None
 
-    def __init__(self, channels: int, kernel: np.ndarray | None, section: Section) -> None:
+    def __init__(self, channels: int, kernel: np.ndarray | None, section: FirstOrderFilter) -> None:
         super().__init__()
         self.section = section
         repeated = (
@@ -39,14 +39,14 @@ class Branch(nn.Module):
         self.register_buffer("kernel", repeated, persistent=False)
 
     def forward(self, features: Tensor) -> Tensor:
-        _, channels, height, width = features.shape
+        count, channels, height, width = features.shape
         if self.kernel is not None:
             features = functional.conv2d(features, self.kernel, padding=1, groups=channels)
         # With channels last in memory, both products read the map where it lies.
         pixels = features.permute(0, 2, 3, 1)
         down, across = (_half_matrix(self.section, n, features.device) for n in (height, width))
-        vertical = torch.bmm(down.expand(len(pixels), -1, -1), pixels.flatten(2))
-        horizontal = torch.bmm(across.expand(len(pixels) * height, -1, -1), pixels.flatten(0, 1))
+        vertical = torch.bmm(down.expand(count, -1, -1), pixels.flatten(2))
+        horizontal = torch.bmm(across.expand(count * height, -1, -1), pixels.flatten(0, 1))
         return (vertical.view(pixels.shape) + horizontal.view(pixels.shape)).permute(0, 3, 1, 2)
 
 
@@ -82,7 +82,7 @@ class LagLeadNetwork(nn.Module):
     def __init__(
         self,
         backbone: Backbone,
-        stages: list[Stage],
+        stages: list[BackboneStage],
         placement: Placement,
         compensator: Compensator,
         dropout: float,
@@ -93,14 +93,14 @@ class LagLeadNetwork(nn.Module):
                 f"BT-LL needs an EfficientNet backbone, and {backbone.name} is not one."
             )
         self.backbone = backbone
-        taps = backbone.net.feature_info[-len(STAGES) :]
+        taps = backbone.net.feature_info[-len(BACKBONE_STAGES) :]
         self.tapped_blocks = [int(tap["module"].split(".")[1]) for tap in taps]
         widths = [tap["num_chs"] for tap in taps[:-1]] + [backbone.net.num_features]
         self.compensators = nn.ModuleList(
             LagLead(width, compensator)
             if placement == "taps" and stage in stages
             else nn.Identity()
-            for stage, width in zip(STAGES, widths, strict=True)
+            for stage, width in zip(BACKBONE_STAGES, widths, strict=True)
         )
         if placement == "blocks":
             self._insert_in_blocks(stages, compensator)
@@ -108,7 +108,7 @@ class LagLeadNetwork(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.logit = Logit(PROJECTION_WIDTH)
 
-    def _insert_in_blocks(self, stages: list[Stage], compensator: Compensator) -> None:
+    def _insert_in_blocks(self, stages: list[BackboneStage], compensator: Compensator) -> None:
         for index, blocks in enumerate(self.backbone.net.blocks):
             if 1 + sum(index > tapped for tapped in self.tapped_blocks) in stages:
                 for block in blocks:
@@ -117,14 +117,10 @@ class LagLeadNetwork(nn.Module):
                         block.aa = LagLead(block.conv_dw.out_channels, compensator)
 
     def _taps(self, image: Tensor) -> list[Tensor]:
-        net = self.backbone.net
-        features = net.bn1(net.conv_stem(self.backbone.normalise(image)))
-        taps = []
-        for index, blocks in enumerate(net.blocks):
-            features = blocks(features)
-            if index in self.tapped_blocks[:-1]:
-                taps.append(features)
-        return [*taps, net.bn2(net.conv_head(features))]
+        last, taps = self.backbone.net.forward_intermediates(
+            self.backbone.normalise(image), indices=len(BACKBONE_STAGES)
+        )
+        return [*taps[:-1], last]
 
     def pooled_layers(self) -> list[nn.Module]:
         return list(self.projections)

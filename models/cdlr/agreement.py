@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 from scipy import ndimage
 
-from datamodules.cases import surroundings
+from datamodules.readers.cases import surroundings
 
 # The standard deviation and the grain of an outline's displacement, in radii of the lesion.
 WOBBLE, GRAIN = 0.1, 0.5

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from scipy.optimize import linprog
 
-from datamodules.errors import InputError
 from datamodules.manifest import Sample
+from datamodules.utils.errors import InputError
 
-FEWEST_IN_A_CATEGORY = 5
+MIN_CATEGORY_SIZE = 5
 LARGEST_LOG_ODDS = 700  # beyond it a ratio overflows, and JSON has no infinity
 
 
@@ -58,8 +58,8 @@ def code(samples: Sequence[Sample], variables: Sequence[str]) -> list[Term]:
             terms.append(Term(name=variable, variable=variable, categories=None, if_missing=median))
             continue
         (reference, _), *others = Counter(sorted(known)).most_common()
-        groups = [[value] for value, count in others if count >= FEWEST_IN_A_CATEGORY]
-        if rare := [value for value, count in others if count < FEWEST_IN_A_CATEGORY]:
+        groups = [[value] for value, count in others if count >= MIN_CATEGORY_SIZE]
+        if rare := [value for value, count in others if count < MIN_CATEGORY_SIZE]:
             groups.append(rare)
         for group in groups:
             name = f"{variable}: {'rare values' if group[1:] else group[0]} (against {reference})"
@@ -82,7 +82,7 @@ def _value(sample: Sample, term: Term) -> float:
         return term["if_missing"]
     if isinstance(value, str) != (categories is not None):
         raise InputError(
-            f"{sample.mention}: {variable} is {value!r}, but the model learnt it as "
+            f"{sample.mention}: {variable} is {value!r}, but the model learned it as "
             f"{'text' if categories else 'a number'}. Write it as the training table did."
         )
     return float(value in categories if categories else value)
@@ -150,7 +150,7 @@ def odds_ratios(terms: Sequence[Term], screened: Screened) -> list[dict[str, Any
         row: dict[str, Any] = {"variable": term["name"]}
         for analysis in ("univariable", "multivariable"):
             effect = getattr(screened, analysis).get(index)
-            for figure in ("odds_ratio", "ci_low", "ci_high", "p"):
-                row[f"{analysis}_{figure}"] = getattr(effect, figure, None)
+            for name in ("odds_ratio", "ci_low", "ci_high", "p"):
+                row[f"{analysis}_{name}"] = getattr(effect, name, None)
         rows.append(row | {"kept": "yes" if index in screened.kept else "no"})
     return rows

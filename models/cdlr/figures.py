@@ -12,24 +12,24 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from datamodules.storage import atomic
-from models.cdlr.record import Record
+from datamodules.utils.files import atomic
 from models.cdlr.selection import Lasso
+from models.cdlr.summary import Summary
 from models.cdlr.svm import Svm
 
 # SHAP's cost is the product of these three, whatever the size of the data set.
-MOST_CASES, BACKGROUND, COALITIONS = 40, 12, 512
-MOST_BARS, MOST_SHAP_ROWS = 40, 12
+MAX_CASES, BACKGROUND, COALITIONS = 40, 12, 512
+MAX_BARS, MAX_SHAP_ROWS = 40, 12
 DPI = 100
 
 
-def draw(record: Record, cases: np.ndarray, folder: Path) -> None:
+def draw(summary: Summary, cases: np.ndarray, folder: Path) -> None:
     """`cases` holds the selected features of the validation part, of which SHAP explains some."""
     import shap
 
-    selected = record.result.selected
+    selected = summary.result.selected
     # A dollar sign in a user's column would start a formula.
-    names = [name.replace("$", r"\$") for name in record.selected_names]
+    names = [name.replace("$", r"\$") for name in summary.selected_names]
     if lassos := {kind: pipeline[-1] for kind, pipeline in selected.pipelines.items()}:
         with _figure(folder / "LASSO_path.png", (9, 3.8 * len(lassos))) as figure:
             grid = figure.subplots(len(lassos), 2, squeeze=False)
@@ -38,16 +38,16 @@ def draw(record: Record, cases: np.ndarray, folder: Path) -> None:
                 _path(lasso, path, error)
                 path.set_title(f"{kind.capitalize()} features", loc="left")
         weights = np.concatenate([lasso.coef_[lasso.support_] for lasso in lassos.values()])
-        largest = np.argsort(np.abs(weights))[-MOST_BARS:]
+        largest = np.argsort(np.abs(weights))[-MAX_BARS:]
         order = largest[np.argsort(weights[largest])]
         with _figure(folder / "LASSO_coefficients.png", (7, 1 + 0.22 * len(order))) as figure:
             axes = figure.subplots(subplot_kw={"xlabel": "Coefficient of the z-score"})
             axes.barh([names[index] for index in order], weights[order])
             axes.margins(y=0.01)
 
-    training = record.training.features[:, selected.columns]
+    training = summary.training.features[:, selected.columns]
     explanation = explain(
-        record.result.svm, training, cases[:: math.ceil(len(cases) / MOST_CASES)], names
+        summary.result.svm, training, cases[:: math.ceil(len(cases) / MAX_CASES)], names
     )
     highest = int(explanation.values.sum(1).argmax())
     for stem, plot, shown in (
@@ -57,7 +57,7 @@ def draw(record: Record, cases: np.ndarray, folder: Path) -> None:
         ("SHAP_waterfall_of_one_case", shap.plots.waterfall, explanation[highest]),
     ):
         with _figure(folder / f"{stem}.png", (7, 5)):
-            plot(shown, max_display=MOST_SHAP_ROWS, show=False)
+            plot(shown, max_display=MAX_SHAP_ROWS, show=False)
 
 
 def explain(svm: Svm, training: np.ndarray, cases: np.ndarray, names: list[str]) -> Any:

@@ -1,6 +1,6 @@
 """From the training part's features to a calibrated SVM on the selected ones.
 
-The network has learnt the training labels, so its features look far better there than they are.
+The network has learned the training labels, so its features look far better there than they are.
 They therefore never compete with radiomics in one LASSO, and a model that has them takes C and
 its calibration from the validation part, since no inner fold is new to the network.
 """

@@ -8,32 +8,33 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from datamodules.errors import InputError, UnsupportedError
-from datamodules.feed import Batch
-from datamodules.manifest import Sample
+from datamodules.dataset import Batch
 from datamodules.module import NoduleData
-from models import cost
+from datamodules.utils.errors import InputError, UnsupportedError
+from datamodules.utils.keys import derive_seed
+from models.base import to_unit_range
 from models.cdlr import clinical, extraction
-from models.cdlr.deep import Encoder, Projection
+from models.cdlr.deep import Projection
 from models.cdlr.fitting import Training, Validation, fit
 from models.cdlr.radiomic import FeatureSet, Radiomics, feature_names
-from models.cdlr.record import Record
 from models.cdlr.selection import Screening, patients_in_smaller_class
+from models.cdlr.summary import Summary
 from models.cdlr.svm import Svm
-from models.classifier import train_as_step
-from models.epochs import derive_seed
-from models.model import Model
-from models.phase import Phase
-from models.plain import Plain, PlainNetwork
-from models.steps import Fitted, Steps
+from models.classifier import Classifier
+from models.components import cost
+from models.components.features import cached_features
+from models.components.fitted import FittedState
+from models.plain import PlainNetwork
+from models.training.phase import Phase
+from models.training.stages import Stages
 
 # Two inner folds, each of which is divided again for the LASSO.
-FEWEST_PATIENTS = 4
+MIN_PATIENTS = 4
 
 
-class Cdlr(Model):
+class Cdlr(FittedState, Classifier, cuda_graph_safe=True):
     """An SVM on selected features. `fitted` and the network's weights are all that it needs.
 
     Args:
@@ -46,7 +47,11 @@ class Cdlr(Model):
         components: The principal components of its features that are kept.
         screening: What a feature must pass.
         costs: The values of the SVM's C to choose from.
+        radiomics_filters: The only image filters that radiomics may use. Null allows all.
     """
+
+    phase_name = "deep model"
+    network: Any
 
     def __init__(
         self,
@@ -57,22 +62,26 @@ class Cdlr(Model):
         pretrained: bool = True,
         tuning: Phase = Phase(),
         components: int = 128,
-        screening: Screening = Screening(),  # noqa: B008 (it is frozen)
+        screening: Screening = Screening(),
         costs: Sequence[float] = (0.1, 1.0, 10.0),
+        radiomics_filters: list[str] | None = None,
     ) -> None:
-        super().__init__()
+        is_deep = inputs in ("dtl", "dlr", "cdlr")
+        super().__init__(PlainNetwork(backbone, pretrained) if is_deep else nn.Identity(), tuning)
         if bins < 2 or components < 1 or min(costs, default=0) <= 0:
             raise InputError("Give bins of 2 or more, components of 1 or more, and costs above 0.")
-        self.inputs, self.feature_set, self.bins = inputs, feature_set, bins
-        self.tuning, self.components = tuning, components
+        self.variant, self.components = inputs, components
         self.screening, self.costs = screening, costs
-        self.uses_covariates = inputs in ("clinical", "cdlr")
-        self.uses_radiomics = inputs in ("rad", "dlr", "cdlr")
-        is_deep = inputs in ("dtl", "dlr", "cdlr")
-        self.network = PlainNetwork(backbone, pretrained) if is_deep else None
-        self.to(memory_format=torch.channels_last)
-        self.fitted: Fitted = {}
-        self.encoder: Encoder | None = None
+        self.uses_gradients = is_deep
+        self.shared_network = (backbone, pretrained) if is_deep else None
+        self.radiomics = None
+        if inputs in ("rad", "dlr", "cdlr"):
+            self.radiomics = Radiomics.within(feature_set, bins, radiomics_filters)
+        self.fitted = {}
+
+    @property
+    def epochs(self) -> int:
+        return super().epochs if self.uses_gradients else 1
 
     def check(self, data: NoduleData) -> None:
         if not find_spec("shap"):  # which even the inputs that need no radiomics draw with
@@ -81,139 +90,125 @@ class Cdlr(Model):
             )
         super().check(data)
         train = data.parts.train
-        if patients_in_smaller_class(data.labels[train], _groups(data, train)) < FEWEST_PATIENTS:
+        if patients_in_smaller_class(data.labels[train], _groups(data, train)) < MIN_PATIENTS:
             raise UnsupportedError(
-                f"cdlr needs {FEWEST_PATIENTS} patients of each class in the training part."
+                f"cdlr needs {MIN_PATIENTS} patients of each class in the training part."
             )
-        if self.inputs == "clinical" and not self._terms(data):
+        if self.variant == "clinical" and not self._terms(data):
             raise UnsupportedError(
                 "The clinical model needs columns that vary, under `covariates` in a data card."
             )
-        if self.uses_radiomics:
-            feature_names(self._radiomics(data))
+        if self.radiomics:
+            feature_names(self.radiomics)
 
-    def fit_steps(self, steps: Steps) -> None:
-        data, train, val = steps.data, steps.data.parts.train, steps.data.parts.val
-        samples, terms = _samples(data, train), self._terms(data)
-        icc, outline, components = np.empty(0), None, 0
-        names: list[str] = []
-        self.fitted = {}
-        if self.uses_radiomics:
-            settings = self._radiomics(data)
-            self.fitted["radiomics"] = astuple(settings)
-            extraction.table(_samples(data, np.r_[train, val]), settings)  # in one go
-            icc, outline = extraction.repeatability(samples, settings)
-            names += feature_names(settings)
-        if self.network:
-            self._tune(steps, self.network)
-            projection = Projection.fit(self._pooled(_images(data, train)), self.components)
-            self.fitted["projection"], components = _to_tensors(projection), len(projection.axes)
-            names += [f"DL_{index}" for index in range(components)]
+    def network_logits(self, image: Tensor) -> Tensor:
+        return self.network(image)
 
-        def features(part: np.ndarray) -> np.ndarray:
-            return self._features(_samples(data, part), _images(data, part), terms)
+    def fit_stages(self, stages: Stages) -> None:
+        if not self.uses_gradients:
+            self.fit_head(stages.data)
 
-        training = Training(
-            features(train), data.labels[train], _groups(data, train), icc, components, terms
-        )
-        validation = Validation(features(val), data.labels[val]) if self.network else None
+    def fit_head(self, data: NoduleData) -> None:
+        """Select features and fit the SVM."""
+        train, val, terms = data.parts.train, data.parts.val, self._terms(data)
+        samples = data.samples(np.r_[train, val])
+        icc, outline, names = np.empty(0), None, []
+        fitted: dict[str, Any] = {}
+        radiomic = deep = np.empty((len(samples), 0))
+        if self.radiomics:
+            fitted["radiomics"] = astuple(self.radiomics)
+            radiomic = extraction.table(samples, self.radiomics)
+            icc, outline = extraction.repeatability(data.samples(train), self.radiomics)
+            names += feature_names(self.radiomics)
+        if self.uses_gradients:
+            pooled = self._cached_pooled(data, np.r_[train, val])
+            projection = Projection.fit(pooled[: len(train)], self.components)
+            fitted["projection"], deep = list(projection), projection(torch.tensor(pooled)).numpy()
+            names += [f"DL_{index}" for index in range(deep.shape[1])]
+        features = np.hstack([radiomic, deep, clinical.design(samples, terms)])
+        of_train, of_val = np.split(features, [len(train)])
+
+        groups = _groups(data, train)
+        training = Training(of_train, data.labels[train], groups, icc, deep.shape[1], terms)
+        validation = Validation(of_val, data.labels[val]) if self.uses_gradients else None
         seed = derive_seed(self.seed, "inner folds")
         result = fit(training, validation, self.screening, self.costs, seed)
         # New cases need only the clinical columns that were kept.
         screened = result.selected.screened
         kept = [terms[index] for index in screened.kept] if screened else []
         imaging = [column for column in result.selected.columns if column < len(names)]
-        self.fitted |= {
+        self.fitted = fitted | {
             "terms": kept,
             "columns": [*imaging, *range(len(names), len(names) + len(kept))],
-            "svm": _to_tensors(result.svm),
+            "svm": list(result.svm),
         }
         names += [term["name"] for term in terms]
-        self.record = Record(self.inputs, training, result, names, outline)
-
-    def _tune(self, steps: Steps, network: PlainNetwork) -> None:
-        start = network.backbone.name, network.backbone.pretrained
-        weights = train_as_step(
-            steps, "deep model", start, lambda: Plain(*start, phase=self.tuning), self.tuning
-        )
-        network.load_state_dict(weights)
-        if steps.trainer_settings["accelerator"] != "cpu" and torch.cuda.is_available():
-            network.cuda()
+        self.summary = Summary(self.variant, training, result, names, outline)
+        self.validation_features = of_val[:, result.selected.columns]
 
     def _terms(self, data: NoduleData) -> list[clinical.Term]:
-        variables = data.manifest.covariates if self.uses_covariates else ()
-        return clinical.code(_samples(data, data.parts.train), variables)
+        variables = data.manifest.covariates if self.variant in ("clinical", "cdlr") else ()
+        return clinical.code(data.samples(data.parts.train), variables)
 
-    def _radiomics(self, data: NoduleData) -> Radiomics:
-        return Radiomics.within(self.feature_set, self.bins, data.budget.radiomics_filters)
+    def _cached_pooled(self, data: NoduleData, positions: np.ndarray) -> np.ndarray:
+        images = torch.tensor(data.prepared.images[positions])[:, None]
+        return cached_features(
+            self.network, lambda batch: self._pooled(to_unit_range(batch.to(self.device))), images
+        )
 
-    def get_extra_state(self) -> Fitted:
-        return self.fitted
+    def _pooled(self, image: Tensor) -> Tensor:
+        # In fp32 everywhere: z-scores would magnify bf16's rounding in the small components.
+        with torch.autocast(image.device.type, enabled=False):
+            return self.network.features(image).double()
 
-    def set_extra_state(self, state: Fitted) -> None:
-        self.fitted, self.encoder = state, None
+    def _fitted_radiomics(self) -> Radiomics | None:
+        return Radiomics(*self.fitted["radiomics"]) if "radiomics" in self.fitted else None
 
-    def setup(self, stage: str) -> None:
-        """Extract a part's radiomics together, since a batch is too small for many cores."""
-        super().setup(stage)
-        part = {"validate": "val", "test": "test"}.get(stage, self.data.predicted_part)
-        if self.uses_radiomics:
-            samples = _samples(self.data, getattr(self.data.parts, part))
-            extraction.table(samples, Radiomics(*self.fitted["radiomics"]))
+    def on_predict_start(self) -> None:
+        """Extract all cases' radiomics together, since a batch is too small for many cores."""
+        data, settings = self.trainer.datamodule, self._fitted_radiomics()
+        if data and settings:
+            extraction.table(data.samples(data.parts.test), settings)
 
-    def score(self, batch: Batch) -> Tensor:
-        samples = _samples(self.data, batch.position.tolist())
-        svm = Svm(*_to_arrays(self.fitted["svm"]))
-        return torch.from_numpy(svm(self._selected_features(samples, batch.image)))
+    on_test_start = on_predict_start
 
-    def _selected_features(self, samples: list[Sample], images: Tensor) -> np.ndarray:
-        return self._features(samples, images, self.fitted["terms"])[:, self.fitted["columns"]]
+    def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
+        samples = batch.cases.samples
+        features = clinical.design(samples, self.fitted["terms"])
+        if settings := self._fitted_radiomics():
+            features = np.hstack([extraction.table(samples, settings), features])
+        return self.network_input(batch), torch.tensor(features, device=self.device)
 
-    def _features(
-        self, samples: list[Sample], images: Tensor, terms: list[clinical.Term]
-    ) -> np.ndarray:
-        blocks = []
-        if self.uses_radiomics:
-            blocks.append(extraction.table(samples, Radiomics(*self.fitted["radiomics"])))
-        if self.network:
-            blocks.append(Projection(*_to_arrays(self.fitted["projection"]))(self._pooled(images)))
-        return np.hstack([*blocks, clinical.design(samples, terms)])
+    def example_inputs(self) -> tuple[Tensor, ...]:
+        return *super().example_inputs(), self._missing_features(2)
 
-    def _pooled(self, images: Tensor) -> np.ndarray:
-        assert self.network
-        self.encoder = self.encoder or Encoder(self.network)
-        return self.encoder(images)
+    def _missing_features(self, cases: int) -> Tensor:
+        settings = self._fitted_radiomics()
+        count = (settings.count if settings else 0) + len(self.fitted["terms"])
+        return torch.full((cases, count), torch.nan, dtype=torch.float64, device=self.device)
+
+    def forward(self, image: Tensor, features: Tensor | None = None) -> Tensor:
+        """`features` holds the radiomic, then the clinical ones. Missing ones count as average."""
+        if features is None:
+            features = self._missing_features(image.shape[0])
+        if self.uses_gradients:
+            deep = Projection(*self.fitted["projection"])(self._pooled(image))
+            edge = features.shape[1] - len(self.fitted["terms"])
+            features = torch.cat([features[:, :edge], deep, features[:, edge:]], dim=1)
+        return Svm(*self.fitted["svm"]).log_odds(features[:, self.fitted["columns"]])
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
-        size = cost.complexity(self.network, data.view.size) if self.network else {}
-        return size | self.record.measurements()
+        size = cost.complexity(self.network, data.view.size) if self.uses_gradients else {}
+        return size | self.summary.measurements()
 
     def notes(self) -> list[str]:
-        return self.record.notes()
+        return super().notes() + self.summary.notes()
 
     def draw(self, data: NoduleData, folder: Path) -> None:
         from models.cdlr import figures
 
-        val = data.parts.val
-        cases = self._selected_features(_samples(data, val), _images(data, val))
-        figures.draw(self.record, cases, folder / "figures")
-
-
-def _samples(data: NoduleData, positions: Sequence[int] | np.ndarray) -> list[Sample]:
-    return [data.manifest.samples[position] for position in positions]
-
-
-def _images(data: NoduleData, positions: np.ndarray) -> Tensor:
-    return torch.tensor(data.prepared.images[positions])[:, None]
+        figures.draw(self.summary, self.validation_features, folder / "figures")
 
 
 def _groups(data: NoduleData, positions: np.ndarray) -> np.ndarray:
-    return np.array([sample.group for sample in _samples(data, positions)])
-
-
-def _to_tensors(values: Sequence[Any]) -> list[Tensor]:
-    return [torch.tensor(np.asarray(value)) for value in values]
-
-
-def _to_arrays(tensors: Sequence[Tensor]) -> list[Any]:
-    return [tensor.cpu().numpy() for tensor in tensors]
+    return np.array([sample.group for sample in data.samples(positions)])

@@ -8,8 +8,8 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from datamodules.cases import Case, surroundings
-from datamodules.errors import InputError
+from datamodules.readers.cases import Case, surroundings
+from datamodules.utils.errors import InputError
 
 FeatureSet = Literal["2d", "paper"]
 
@@ -20,7 +20,7 @@ IMAGES = {
     "paper": {"Original": 1, "Wavelet": 8, "LBP3D": 3, **POINTWISE, "Gradient": 1},
 }
 SHAPE_FEATURES = {"2d": 9, "paper": 14}
-FEATURES_AN_IMAGE = {"2d": 93, "paper": 91}
+FEATURES_PER_IMAGE = {"2d": 93, "paper": 91}
 NOT_IN_THE_PAPER = {"MCC", "SumAverage"}
 LOG_SIGMAS = [1.0, 2.0, 3.0]
 
@@ -55,7 +55,7 @@ class Radiomics:
 
     @property
     def count(self) -> int:
-        return SHAPE_FEATURES[self.feature_set] + self.images * FEATURES_AN_IMAGE[self.feature_set]
+        return SHAPE_FEATURES[self.feature_set] + self.images * FEATURES_PER_IMAGE[self.feature_set]
 
 
 def extract(case: Case, settings: Radiomics) -> dict[str, float]:
@@ -104,7 +104,7 @@ def _features(case: Case, mask: np.ndarray, settings: Radiomics) -> Iterator[tup
     for name, value in calculators.shape(lesion):
         yield f"original_{name}", value
     for kind in settings.filters:
-        for filtered, source, _ in calculators.image_filter(kind)(image, region, sigma=LOG_SIGMAS):
+        for filtered, source in calculators.filtered(kind, image, region, sigma=LOG_SIGMAS):
             values = np.nan_to_num(sitk.GetArrayViewFromImage(filtered)[frame])  # of a black image
             for name, value in calculators.grey(to_image(values), lesion, settings.bins, left_out):
                 yield f"{source}_{name}", value

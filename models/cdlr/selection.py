@@ -15,7 +15,7 @@ from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 
 Folds = list[tuple[np.ndarray, np.ndarray]]
 PENALTIES, WEAKEST_PENALTY = 40, 0.01

@@ -3,12 +3,14 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import torch
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from torch import Tensor
 
-from models.calibration import platt
+from datamodules.utils.ranks import squared_distances
+from models.components.calibration import platt
 
 
 class Svm(NamedTuple):
@@ -30,10 +32,14 @@ class Svm(NamedTuple):
         return cls(scaler.mean_, scaler.scale_, support, weights, machine.intercept_.item(), gamma)
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
+        return self.log_odds(torch.tensor(features, dtype=torch.float64)).numpy()
+
+    def log_odds(self, features: Tensor) -> Tensor:
         """An undefined feature counts as the training mean."""
-        scores = np.nan_to_num((features - self.mean) / self.scale)
-        kernel = np.exp(-self.gamma * cdist(scores, self.support, "sqeuclidean"))
-        return kernel @ self.weights + self.intercept
+        mean, scale, support, weights = map(features.new_tensor, self[:4])
+        scores = torch.where(features.isnan(), 0, (features - mean) / scale)
+        kernel = torch.exp(-float(self.gamma) * squared_distances(scores, support))
+        return (kernel * weights).sum(1) + float(self.intercept)
 
     def calibrated(self, margins: np.ndarray, labels: np.ndarray) -> Self:
         """Platt's scaling, from the margins of cases that were held out."""

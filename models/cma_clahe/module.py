@@ -5,34 +5,25 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from torch import Tensor
 
-from datamodules.budget import capped
-from datamodules.feed import Feed
+from datamodules.dataset import Batch, Enhance, LoaderOptions
 from datamodules.module import NoduleData
+from datamodules.utils.errors import InputError
+from datamodules.utils.image_sheet import Tile, save_sheet
 from models.classifier import Classifier
 from models.cma_clahe.enhancers import FIXED, Clahe
+from models.cma_clahe.fitting import SEARCHED, EnhancerName, fit_enhancer
 from models.cma_clahe.search import Search
-from models.cma_clahe.study import SEARCHED, EnhancerName, fit_enhancer
-from models.phase import Phase
+from models.components.fitted import FittedState
 from models.plain import PlainNetwork
-from models.sheet import save_sheet
-from models.steps import Fitted, Step, Steps
+from models.training.phase import Phase
+from models.training.stages import Fitted, Stage, Stages
 
 SHEET_IMAGES = 8
 
 
-class Enhancer:
-    """A named enhancer. CLAHE's settings arrive later, from the search or from a checkpoint."""
-
-    def __init__(self, name: EnhancerName) -> None:
-        self.name = name
-        self.clahe: Clahe | None = None
-
-    def __call__(self, image: np.ndarray) -> np.ndarray:
-        return (self.clahe or FIXED[self.name])(image)
-
-
-class EnhancedClassifier(Classifier, replayable=True):
+class EnhancedClassifier(FittedState, Classifier, cuda_graph_safe=True):
     """A pretrained backbone on enhanced images.
 
     Args:
@@ -54,46 +45,53 @@ class EnhancedClassifier(Classifier, replayable=True):
         phase: Phase = Phase(),
     ) -> None:
         super().__init__(PlainNetwork(backbone, pretrained, dropout), phase)
-        self.enhancer, self.search = Enhancer(enhancer), search
+        self.enhancer, self.search = enhancer, search
+        self.fitted = {}
 
-    def fit_steps(self, steps: Steps) -> None:
-        super().fit_steps(steps)
-        name = self.enhancer.name
-        if name in FIXED:
-            return
-        trials = capped(self.search.trials, steps.data.budget.search_trials)
-        search = replace(self.search, trials=trials)
+    @property
+    def clahe(self) -> Clahe | None:
+        return Clahe(**self.fitted) if self.fitted else None
 
-        def compute(step: Step) -> Fitted:
-            images = [step.data.prepared.images[position] for position in step.data.parts.train]
-            return vars(fit_enhancer(name, search, images, step.seed))
+    @property
+    def enhance(self) -> Enhance:
+        if not (self.clahe or self.enhancer in FIXED):
+            raise InputError("CLAHE's settings are searched in `fit`. Fit or load the model first.")
+        return self.clahe or FIXED[self.enhancer]
 
-        self.set_extra_state(steps.fit("CLAHE search", [name, asdict(search)], compute))
+    @property
+    def loader_options(self) -> LoaderOptions:
+        return replace(super().loader_options, enhance=self.enhance)
 
-    def feed(self) -> Feed:
-        return replace(super().feed(), enhance=self.enhancer)
+    def fit_stages(self, stages: Stages) -> None:
+        def search(stage: Stage) -> Fitted:
+            images = [stage.data.prepared.images[position] for position in stage.data.parts.train]
+            return vars(fit_enhancer(self.enhancer, self.search, images, stage.seed))
 
-    def get_extra_state(self) -> Fitted:
-        return asdict(self.enhancer.clahe) if self.enhancer.clahe else {}
+        if self.enhancer not in FIXED:
+            self.fitted = stages.fit("CLAHE search", [self.enhancer, asdict(self.search)], search)
 
-    def set_extra_state(self, state: Fitted) -> None:
-        self.enhancer.clahe = Clahe(**state) if state else None
+    def network_input(self, batch: Batch) -> Tensor:
+        if not batch.is_enhanced:
+            raise InputError(
+                "This model needs enhanced images. Give the Trainer the DataModule itself, or take "
+                "loaders from data.derive(loader_options=model.loader_options)."
+            )
+        return super().network_input(batch)
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
-        figures = super().measurements(data)
-        if clahe := self.enhancer.clahe:
-            effective = clahe.effective_clip((data.view.size,) * 2)
-            figures |= {
+        found = super().measurements(data)
+        if clahe := self.clahe:
+            found |= {
                 "clahe_clip": clahe.clip,
                 "clahe_tile": clahe.tile,
-                "clahe_effective_clip": effective,
+                "clahe_effective_clip": clahe.effective_clip((self.image_size,) * 2),
             }
-        return figures
+        return found
 
     def notes(self) -> list[str]:
-        clahe, notes = self.enhancer.clahe, []
-        if clahe and self.enhancer.name in SEARCHED:
-            shape = (self.data.view.size,) * 2
+        clahe, notes = self.clahe, super().notes()
+        if clahe and self.enhancer in SEARCHED:
+            shape = (self.image_size,) * 2
             clips = {replace(clahe, clip=clip).effective_clip(shape) for clip in self.search.clip}
             edges = self.search.edges(clahe)
             if len(clips) == 1:
@@ -105,5 +103,6 @@ class EnhancedClassifier(Classifier, replayable=True):
 
     def draw(self, data: NoduleData, folder: Path) -> None:
         images = [np.array(data.prepared.images[i]) for i in data.parts.train[:SHEET_IMAGES]]
-        rows = {"original": images, self.enhancer.name: [self.enhancer(i) for i in images]}
-        save_sheet(rows, folder / "pictures" / "enhancement.png")
+        rows = {"original": images, self.enhancer: list(map(self.enhance, images))}
+        tiles = {title: list(map(Tile, row)) for title, row in rows.items()}
+        save_sheet(tiles, folder / "pictures" / "enhancement.png")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 
 WINDOW = 7
 STABILISERS = (0.01 * 255) ** 2, (0.03 * 255) ** 2
@@ -21,8 +21,14 @@ class Quality:
 
     @property
     def psnr(self) -> float:
-        """Of the mean MSE, as Table 7's rows are. Unchanged images give infinity."""
-        return 10 * math.log10(255**2 / self.mse) if self.mse else math.inf
+        """Of the mean MSE, as Table 7's rows are."""
+        return float(psnr(np.array(self.mse)))
+
+
+@np.errstate(divide="ignore")
+def psnr(mse: np.ndarray) -> np.ndarray:
+    """Unchanged images give infinity."""
+    return 10 * np.log10(255**2 / mse)
 
 
 def measure(enhance: Callable[[np.ndarray], np.ndarray], images: Sequence[np.ndarray]) -> Quality:
@@ -38,7 +44,7 @@ def measure(enhance: Callable[[np.ndarray], np.ndarray], images: Sequence[np.nda
 def structural_similarity(first: np.ndarray, second: np.ndarray) -> float:
     """scikit-image's default SSIM, from integer window sums. A search spends its time here."""
     if min(first.shape) < WINDOW:
-        raise InputError(f"SSIM needs images of {WINDOW} px a side or more, not {first.shape}.")
+        raise InputError(f"SSIM needs images of {WINDOW} px per side or more, not {first.shape}.")
     count, inner = WINDOW**2, slice(WINDOW // 2, -(WINDOW // 2))
 
     def sums(values: np.ndarray) -> np.ndarray:

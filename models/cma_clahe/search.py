@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 from models.cma_clahe.enhancers import Clahe
 from models.cma_clahe.quality import measure
 
@@ -91,11 +91,15 @@ def _optuna(
         clip = trial.suggest_float("clip", *search.clip)
         return objective(clip, trial.suggest_int("tile", 0, len(search.tiles) - 1))
 
+    verbosity = optuna.logging.get_verbosity()
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(
-        direction="maximize", sampler=getattr(optuna.samplers, sampler)(**settings)
-    )
-    study.optimize(score, n_trials=search.trials)
+    try:
+        study = optuna.create_study(
+            direction="maximize", sampler=getattr(optuna.samplers, sampler)(**settings)
+        )
+        study.optimize(score, n_trials=search.trials)
+    finally:
+        optuna.logging.set_verbosity(verbosity)
     return study.best_params["clip"], study.best_params["tile"]
 
 

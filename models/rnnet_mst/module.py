@@ -1,25 +1,19 @@
 """The LightningModules of the `rnnet_mst` recipe and of its baseline, `resnet50`."""
 
-from torch import Tensor
+from functools import partial
 
-from datamodules.budget import Budget
-from models.backbone import Backbone
-from models.classifier import Classifier, train_as_step
-from models.phase import Phase
+from models.classifier import Classifier, train_as_stage
+from models.components.backbone import Backbone, BackboneStage
 from models.plain import PlainNetwork
-from models.rnnet_mst.network import MultiScaleNetwork, Stage
-from models.steps import Steps
+from models.rnnet_mst.network import MultiScaleNetwork
+from models.training.phase import Phase
+from models.training.stages import Stages
+
+TUNED_RESNET = "tuned ResNet"
 
 
-def _tuned_resnet(steps: Steps, backbone: str, pretrained: bool, phase: Phase) -> dict[str, Tensor]:
-    def build() -> Classifier:
-        return TunedResNet(backbone, pretrained, phase)
-
-    return train_as_step(steps, "tuned ResNet", [backbone, pretrained], build, phase)
-
-
-class TunedResNet(Classifier, replayable=True):
-    """The baseline of Sec. 2.3. It is RNNet-MST's first step, so the two train it once.
+class TunedResNet(Classifier, cuda_graph_safe=True):
+    """The baseline of Sec. 2.3. It is RNNet-MST's first stage, so the two train it once.
 
     Args:
         backbone: A timm ResNet with its weights' tag.
@@ -27,18 +21,14 @@ class TunedResNet(Classifier, replayable=True):
         tuning: How it trains.
     """
 
+    phase_name = TUNED_RESNET
+
     def __init__(self, backbone: str, pretrained: bool = True, tuning: Phase = Phase()) -> None:
         super().__init__(PlainNetwork(backbone, pretrained, outputs=2), tuning)
-        self.start = backbone, pretrained, tuning
-
-    def fit_steps(self, steps: Steps) -> None:
-        self.network.load_state_dict(_tuned_resnet(steps, *self.start))
-
-    def epochs(self, budget: Budget) -> int:
-        return 0
+        self.shared_network = backbone, pretrained
 
 
-class RnnetMst(Classifier, replayable=True):
+class RnnetMst(Classifier, cuda_graph_safe=True):
     """Transformer blocks and a head, trained on the frozen baseline (Sec. 2.4 and 2.5).
 
     Args:
@@ -57,7 +47,7 @@ class RnnetMst(Classifier, replayable=True):
     def __init__(
         self,
         backbone: str,
-        stages: list[Stage],
+        stages: list[BackboneStage],
         pretrained: bool = True,
         attention: bool = True,
         heads: int = 8,
@@ -67,7 +57,11 @@ class RnnetMst(Classifier, replayable=True):
     ) -> None:
         trunk = Backbone(backbone, pretrained)
         super().__init__(MultiScaleNetwork(trunk, stages, attention, heads, mlp_ratio), phase)
-        self.start = backbone, pretrained, tuning
+        tuning.refuse_gan()
+        self.resnet, self.tuning = (backbone, pretrained), tuning
 
-    def fit_steps(self, steps: Steps) -> None:
-        self.network.start_from(_tuned_resnet(steps, *self.start))
+    def fit_stages(self, stages: Stages) -> None:
+        if not self.has_weights:
+            build = partial(PlainNetwork, *self.resnet, outputs=2)
+            tuned = train_as_stage(stages, TUNED_RESNET, self.resnet, build, self.tuning)
+            self.network.start_from(tuned)

@@ -1,18 +1,14 @@
 """A frozen ResNet with a transformer block after each stage, and a spatial attention gate."""
 
-from typing import Literal
-
 import torch
 from timm.layers import Attention, Mlp
 from torch import Tensor, nn
 from torch.nn import functional
 
-from datamodules.errors import InputError
-from models.backbone import Backbone
-from models.layers import Logit
+from datamodules.utils.errors import InputError
+from models.components.backbone import BACKBONE_STAGES, Backbone, BackboneStage
+from models.components.heads import Logit
 
-Stage = Literal[1, 2, 3, 4]
-STAGES: tuple[Stage, ...] = (1, 2, 3, 4)
 ATTENTION_GRID = 14
 
 
@@ -57,17 +53,22 @@ class SpatialAttention(nn.Module):
 
 class MultiScaleNetwork(nn.Module):
     def __init__(
-        self, backbone: Backbone, stages: list[Stage], attention: bool, heads: int, mlp_ratio: float
+        self,
+        backbone: Backbone,
+        stages: list[BackboneStage],
+        attention: bool,
+        heads: int,
+        mlp_ratio: float,
     ) -> None:
         super().__init__()
         if not hasattr(backbone.net, "layer4"):
             raise InputError(f"RNNet-MST needs a ResNet backbone, and {backbone.name} is not one.")
         self.backbone = backbone
         backbone.train_top(0)
-        widths = [info["num_chs"] for info in backbone.net.feature_info[-len(STAGES) :]]
+        widths = [info["num_chs"] for info in backbone.net.feature_info[-len(BACKBONE_STAGES) :]]
         self.blocks = nn.ModuleList(
             ScaleBlock(width, heads, mlp_ratio) if stage in stages else nn.Identity()
-            for stage, width in zip(STAGES, widths, strict=True)
+            for stage, width in zip(BACKBONE_STAGES, widths, strict=True)
         )
         self.attention = SpatialAttention() if attention else None
         self.last_map = nn.Identity()  # where Grad-CAM looks
@@ -87,7 +88,7 @@ class MultiScaleNetwork(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         net = self.backbone.net
         features = net.maxpool(net.act1(net.bn1(net.conv1(self.backbone.normalise(image)))))
-        for stage, block in zip(STAGES, self.blocks, strict=True):
+        for stage, block in zip(BACKBONE_STAGES, self.blocks, strict=True):
             features = block(net.get_submodule(f"layer{stage}")(features))
         if self.attention:
             features = features * (2 * self.attention(features))

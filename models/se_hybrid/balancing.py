@@ -1,4 +1,4 @@
-"""The step that trains G-RAN and makes the images that balance the training part."""
+"""The stage that trains G-RAN and makes the images that balance the training part."""
 
 from dataclasses import asdict, replace
 
@@ -7,10 +7,9 @@ import numpy as np
 import torch
 
 from datamodules.augment import Augmentation
-from datamodules.budget import capped
-from datamodules.feed import smaller_class
+from datamodules.dataset import smaller_class
 from models.se_hybrid.settings import Gan
-from models.steps import Fitted, Step, Steps
+from models.training.stages import Fitted, Stage, Stages
 
 SHEET_IMAGES = 8
 FID_IMAGES = 256
@@ -29,23 +28,24 @@ NEW_LAYOUT = [
 ]
 
 
-def synthesise(steps: Steps, settings: Gan) -> Fitted:
+def synthesise(stages: Stages, settings: Gan) -> Fitted:
     """`images` to add, their `fid`, and a few `sources` with two `samples` of each.
 
     Nothing of the classifier enters, so every row that has the same training part shares it.
     """
-    settings = replace(settings, epochs=capped(settings.epochs, steps.data.budget.gan_epochs))
+    settings = replace(settings, epochs=stages.epochs(settings.epochs))
 
-    def compute(step: Step) -> Fitted:
+    def compute(stage: Stage) -> Fitted:
         from models.se_hybrid.gran import GRan
 
-        data = step.data
-        labels = data.labels[data.parts.train]
-        scarce = data.parts.train[labels == smaller_class(labels)]
-        data.parts = replace(data.parts, train=scarce)
-        data.batch_size, data.augmentation = settings.batch_size, Augmentation(NEW_LAYOUT)
-        data.feed = replace(data.feed, seed=step.seed)
-        random = np.random.default_rng(step.seed)
+        labels, train = stage.data.labels[stage.data.parts.train], stage.data.parts.train
+        scarce = train[labels == smaller_class(labels)]
+        data = stage.data.derive(
+            parts=replace(stage.data.parts, train=scarce),
+            batch_size=settings.batch_size,
+            augmentation=Augmentation(NEW_LAYOUT),
+        )
+        random = np.random.default_rng(stage.seed)
         real = np.array(data.prepared.images[random.permutation(scarce)])
 
         def rearranged(images: np.ndarray) -> torch.Tensor:
@@ -55,17 +55,17 @@ def synthesise(steps: Steps, settings: Gan) -> Fitted:
         judged = real[:FID_IMAGES]
         gan = GRan(settings, torch.tensor(judged)[:, None], rearranged(judged))
         gan.judge.load_pretrained()
-        step.train(gan, settings.epochs)
+        stage.train(gan, settings.epochs, data)
         gan.to(gan.trainer.strategy.root_device)  # Lightning leaves it on the CPU
 
-        torch.manual_seed(step.seed)
+        torch.manual_seed(stage.seed)
         missing = len(labels) - 2 * len(scarce)
         shown = real[:SHEET_IMAGES]
         return {
             "images": gan.generate(rearranged(real[np.arange(missing) % len(real)]))[:, 0],
-            "fid": gan.curve[-1].get("fid"),
+            "fid": gan.curve[-1].get("fid") if gan.curve else None,
             "sources": torch.tensor(shown),
             "samples": [gan.generate(rearranged(shown))[:, 0] for _ in range(2)],
         }
 
-    return steps.fit("G-RAN", asdict(settings), compute)
+    return stages.fit("G-RAN", asdict(settings), compute)

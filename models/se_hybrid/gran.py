@@ -3,18 +3,24 @@
 from typing import Any, cast
 
 import torch
+from monai.losses import PatchAdversarialLoss
 from monai.networks.nets import PatchDiscriminator, UNet
+from pytorch_lightning import Callback, LightningModule
 from torch import Tensor, nn
 from torch.nn import functional
+from torchmetrics import Metric
 
-from datamodules.feed import Batch
-from models.backbone import Backbone
-from models.classifier import to_unit_range
-from models.epochs import Resumable
-from models.replay import Replay, can_replay
+from datamodules.dataset import Batch, LoaderOptions
+from datamodules.utils.keys import derive_seed
+from models.base import to_unit_range
+from models.components.backbone import Backbone
 from models.se_hybrid.settings import Gan
+from models.training.callbacks import Curve, RecordCurve, SeedEpochs
+from models.training.cuda_graphs import Captured, can_capture
+from models.training.metrics import mean_metric
 
 STATISTICS_WEIGHT = 4
+LOSSES = ("generator_loss", "discriminator_loss")
 FID_EVERY = 10
 LAYOUT_STRIDE = 4
 PADDED_TO = 8
@@ -59,7 +65,18 @@ def frechet_distance(one: Tensor, other: Tensor) -> float:
     )
 
 
-class GRan(Resumable):
+class _AdversarialLoss(PatchAdversarialLoss):
+    def get_target_tensor(self, input: Tensor, target_is_real: bool) -> Tensor:
+        """MONAI's own copies it from the CPU, which a CUDA graph cannot capture."""
+        return torch.full_like(input, self.real_label if target_is_real else self.fake_label)
+
+
+class GRan(LightningModule):
+    """`Stage.train` sets its seed, its name and the Trainer's `optimisation` settings."""
+
+    seed: int
+    optimisation: dict[str, Any]
+
     def __init__(self, settings: Gan, real: Tensor, sources: Tensor) -> None:
         """FID compares the uint8 images `real` with those generated from `sources`."""
         super().__init__()
@@ -67,31 +84,56 @@ class GRan(Resumable):
         self.settings, self.real, self.sources = settings, real, sources
         self.generator = Generator(settings.width)
         self.discriminator = PatchDiscriminator(2, settings.width, 1, num_layers_d=2)
+        self.adversarial_loss = _AdversarialLoss(criterion="bce")
         self.judge = Backbone(settings.feature_network, settings.pretrained)
         self.judge.train_top(0)
-        self.losses: list[Tensor] = []
+        self.losses = nn.ModuleDict({name: mean_metric(distributed=False) for name in LOSSES})
+        self.curve: Curve = []
+
+    @property
+    def loader_options(self) -> LoaderOptions:
+        return LoaderOptions(derive_seed(self.seed, "G-RAN"), first_epoch=len(self.curve))
+
+    @property
+    def uses_graphs(self) -> bool:
+        return can_capture(self.trainer) and self.optimisation["accumulate_grad_batches"] == 1
+
+    def configure_callbacks(self) -> list[Callback]:
+        return [SeedEpochs(), RecordCurve()]
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
         rate, betas = self.settings.learning_rate, (self.settings.beta1, 0.999)
         networks = self.generator, self.discriminator
-        options: dict[str, Any] = {"fused": True, "capturable": can_replay(self.trainer)}
+        can_fuse = not self.optimisation["gradient_clip_val"]
+        options: dict[str, Any] = {"fused": can_fuse, "capturable": self.uses_graphs}
         return [torch.optim.Adam(n.parameters(), rate, betas, **options) for n in networks]
 
     def on_train_start(self) -> None:
-        self.play = Replay(self._play_round) if can_replay(self.trainer) else self._play_round
+        self.gan_step = Captured(self._gan_step) if self.uses_graphs else self._gan_step
 
     def teardown(self, stage: str) -> None:
-        self.play = self._play_round  # frees the graphs
+        self.gan_step = self._gan_step  # frees the graphs
 
-    def training_step(self, batch: Batch) -> None:
-        self.losses.append(self.play(to_unit_range(batch.image)).clone())
+    def training_step(self, batch: Batch, batch_idx: int) -> None:
+        is_last = batch_idx + 1 == self.trainer.num_training_batches
+        self.updates = (
+            is_last or (batch_idx + 1) % self.optimisation["accumulate_grad_batches"] == 0
+        )
+        values = self.gan_step(to_unit_range(batch.image)).clone()
+        for (name, metric), value in zip(self.losses.items(), values, strict=True):
+            cast(Metric, metric).update(value)
+            self.log(name, cast(Metric, metric), on_step=False, on_epoch=True, batch_size=1)
+        epoch = self.current_epoch + 1
+        if is_last and (epoch in (1, self.trainer.max_epochs) or epoch % FID_EVERY == 0):
+            with torch.autocast(self.device.type, enabled=False):
+                self.log("fid", self.fid(), on_step=False, on_epoch=True, batch_size=1)
 
-    def _play_round(self, real: Tensor) -> Tensor:
+    def _gan_step(self, real: Tensor) -> Tensor:
         """One step of each network. Returns their losses."""
         for_generator, for_discriminator = cast(list[Any], self.optimizers())
         fake = self.generator(real)
 
-        critic_loss = (self._verdict(real, True) + self._verdict(fake.detach(), False)) / 2
+        critic_loss = (self._adversarial(real, True) + self._adversarial(fake.detach(), False)) / 2
         self._descend(for_discriminator, critic_loss)
 
         with self.toggled_optimizer(for_generator):
@@ -99,14 +141,14 @@ class GRan(Resumable):
                 _perceptual_distance(made, wanted)
                 for made, wanted in zip(self._layers(fake), self._layers(real), strict=True)
             )
-            loss = self._verdict(fake, True) + self.settings.perceptual_weight * perceptual
+            loss = self._adversarial(fake, True) + self.settings.perceptual_weight * perceptual
             self._descend(for_generator, loss)
         return torch.stack([loss, critic_loss]).detach()
 
-    def _verdict(self, images: Tensor, as_real: bool) -> Tensor:
+    def _adversarial(self, images: Tensor, as_real: bool) -> Tensor:
         with torch.autocast(self.device.type, enabled=False):  # it may cache weights over a step
             logits = self.discriminator(2 * images - 1)[-1]
-        return -functional.logsigmoid(logits if as_real else -logits).mean()
+            return self.adversarial_loss(logits, as_real, for_discriminator=True)
 
     def _layers(self, images: Tensor) -> list[Tensor]:
         return self.judge.net.forward_intermediates(
@@ -117,18 +159,14 @@ class GRan(Resumable):
         )
 
     def _descend(self, optimizer: torch.optim.Optimizer, loss: Tensor) -> None:
-        optimizer.zero_grad()
-        self.manual_backward(loss)
-        optimizer.step()
+        self.manual_backward(loss / self.optimisation["accumulate_grad_batches"])
+        if self.updates:
+            optimizer.step()
+            optimizer.zero_grad()
 
-    def on_train_epoch_end(self) -> None:
-        generator_loss, discriminator_loss = torch.stack(self.losses).mean(0).tolist()
-        self.losses = []
-        figures = {"generator_loss": generator_loss, "discriminator_loss": discriminator_loss}
-        epoch, last = self.current_epoch + 1, self.trainer.max_epochs or 1
-        if epoch in (1, last) or epoch % FID_EVERY == 0:
-            figures["fid"] = self.fid()
-        self.record_epoch(**figures)
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if limit := self.optimisation["gradient_clip_val"]:
+            self.clip_gradients(optimizer, limit, self.optimisation["gradient_clip_algorithm"])
 
     @torch.no_grad()
     def generate(self, sources: Tensor) -> Tensor:

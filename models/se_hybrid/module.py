@@ -1,29 +1,26 @@
 """The LightningModule of the `se_hybrid` recipe and of its tables' baselines."""
 
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from torch import nn
 
 from datamodules.module import NoduleData
-from models.backbone import Backbone
-from models.classifier import Classifier, train_as_step
-from models.phase import Phase
+from datamodules.utils.image_sheet import Tile, save_sheet
+from models.classifier import Classifier, train_as_stage
+from models.components.backbone import Backbone
+from models.components.weights import weights_file
 from models.plain import PlainNetwork
 from models.se_hybrid.balancing import synthesise
 from models.se_hybrid.network import HybridNetwork, SmallCnn
 from models.se_hybrid.settings import Gan
-from models.sheet import save_sheet
-from models.steps import Fitted, Steps
-from models.weights import weights_file
+from models.training.phase import Phase
+from models.training.stages import Fitted, Stages
 
 
-class _GanFed(Classifier, replayable=True):
-    makes_synthetic_images = True
-
-
-class SeHybrid(_GanFed, replayable=True):
+class SeHybrid(Classifier, cuda_graph_safe=True):
     """A head trained on a frozen backbone, then tuned with the backbone's top (Sec. 2.4).
 
     Args:
@@ -38,6 +35,8 @@ class SeHybrid(_GanFed, replayable=True):
         transfer: The first phase.
         phase: The second phase.
     """
+
+    makes_extra_images = True
 
     def __init__(
         self,
@@ -63,40 +62,41 @@ class SeHybrid(_GanFed, replayable=True):
         if self.gan and self.gan.pretrained:
             weights_file(self.gan.feature_network)
 
-    def fit_steps(self, steps: Steps) -> None:
-        labels = steps.data.labels[steps.data.parts.train]
+    def fit_stages(self, stages: Stages) -> None:
+        labels = stages.data.labels[stages.data.parts.train]
+        self.generated, self.extra_images = {}, self.extra_images[:0]
         if self.gan and 2 * labels.sum() != len(labels):
-            self.generated = synthesise(steps, self.gan)
-            self.synthetic = self.generated["images"].numpy()
-
-        def build() -> Classifier:
-            classifier = _GanFed(_network(*self.design), self.transfer)
-            classifier.synthetic = self.synthetic
-            return classifier
-
-        settings = self.design, self.gan and asdict(self.gan), steps.data.budget.gan_epochs
-        self.network.load_state_dict(
-            train_as_step(steps, "transfer", settings, build, self.transfer)
-        )
+            self.generated = synthesise(stages, self.gan)
+            self.extra_images = self.generated["images"].numpy()
+        if not self.has_weights:
+            settings = self.design, self.gan and asdict(self.gan), stages.max_epochs
+            build = partial(_network, *self.design)
+            self.network.load_state_dict(
+                train_as_stage(
+                    stages, "transfer", settings, build, self.transfer, self.extra_images
+                )
+            )
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
-        figures = super().measurements(data)
+        found = super().measurements(data)
         if self.generated:
-            figures |= {"fid": self.generated["fid"], "synthetic_images": len(self.synthetic)}
-        return figures
+            found |= {"fid": self.generated["fid"], "synthetic_images": len(self.extra_images)}
+        return found
 
     def notes(self) -> list[str]:
-        if not self.gan:
-            return []
-        if not self.generated:
-            return ["The training part is balanced already, so G-RAN was not trained."]
-        return [f"FID uses {self.gan.feature_network}: it is not comparable with published values."]
+        notes = super().notes()
+        if self.gan and self.generated:
+            network = self.gan.feature_network
+            notes.append(f"FID uses {network}: it is not comparable with published values.")
+        elif self.gan:
+            notes.append("The training part is balanced already, so G-RAN was not trained.")
+        return notes
 
     def draw(self, data: NoduleData, folder: Path) -> None:
         if self.generated:
             first, second = self.generated["samples"]
             rows = {"real": self.generated["sources"], "sample": first, "another": second}
-            sheet = {label: list(images.numpy()) for label, images in rows.items()}
+            sheet = {label: list(map(Tile, images.numpy())) for label, images in rows.items()}
             save_sheet(sheet, folder / "pictures" / "gan_samples.png")
 
 

@@ -5,8 +5,8 @@ from itertools import pairwise
 from timm.layers import SEModule
 from torch import Tensor, nn
 
-from models.backbone import Backbone
-from models.layers import Logit
+from models.components.backbone import Backbone
+from models.components.heads import Logit
 
 PAIRS = 2
 SE_RATIO = 16

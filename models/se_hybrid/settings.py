@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from datamodules.errors import InputError
+from datamodules.utils.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Gan:
         epochs: Passes over the training part's smaller class.
         learning_rate: Adam's rate, for both networks.
         beta1: Adam's first momentum.
-        batch_size: Images in a step.
+        batch_size: Images per step.
         width: The channels of both networks' first layers.
         perceptual_weight: The weight of the perceptual loss beside the adversarial one.
         feature_network: The timm network behind the perceptual loss and FID.

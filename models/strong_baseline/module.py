@@ -4,26 +4,28 @@ from typing import Any
 
 import numpy as np
 import torch
+from pytorch_lightning.utilities import move_data_to_device
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
-from datamodules.errors import UnsupportedError
-from datamodules.feed import Batch
+from datamodules.dataset import Batch
 from datamodules.module import NoduleData
-from models import cost
-from models.classifier import Classifier, to_unit_range
-from models.phase import Phase
+from datamodules.utils.errors import UnsupportedError
+from models.classifier import Classifier
+from models.components import cost
+from models.components.fitted import FittedState
 from models.plain import PlainNetwork
-from models.steps import Fitted, Step, Steps
-from models.strong_baseline.measures import measure
+from models.strong_baseline.measures import COUNT, measure
+from models.training.phase import Phase
+from models.training.stages import Fitted, Stages
 
 MEASURES_C = 0.3
 
 
-class StrongBaseline(Classifier, replayable=True):
+class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
     """A mean of two log-odds: a network's, over eight turns and flips, and the lesion measures'.
 
     Args:
@@ -44,86 +46,86 @@ class StrongBaseline(Classifier, replayable=True):
     ) -> None:
         super().__init__(PlainNetwork(backbone, pretrained), phase)
         self.use_mask, self.measures_weight = use_mask, measures_weight
-        self.measures: Fitted = {}
-        self.temperature: float | None = None
+        self.fitted = {"measures": {}, "temperature": 1.0}
 
-    def fit_steps(self, steps: Steps) -> None:
-        super().fit_steps(steps)
-        if self.use_mask and steps.data.manifest.has_regions:
-            self.measures = steps.fit("lesion measures", None, _fit_measures)
+    @property
+    def uses_measures(self) -> bool:
+        return bool(self.fitted["measures"])
 
-    def setup(self, stage: str) -> None:
-        super().setup(stage)
-        if self.measures and not self.data.manifest.has_regions:
+    def fit_stages(self, stages: Stages) -> None:
+        has_masks = self.use_mask and stages.data.manifest.has_regions
+        self.fitted["measures"] = _fit_measures(stages.data) if has_masks else {}
+
+    def network_input(self, batch: Batch) -> Tensor:
+        image = super().network_input(batch)
+        return torch.cat([image, image, batch.mask], dim=1) if self.uses_measures else image
+
+    def network_logits(self, image: Tensor) -> Tensor:
+        return self.network(image)
+
+    def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
+        if not self.uses_measures:
+            return super().inputs(batch)
+        if batch.lesion_area.isnan().any():
             raise UnsupportedError(
-                f"This run uses masks or boxes, and {self.data.manifest.name} lacks some. "
+                "This run uses masks or boxes, and some of these cases have none. "
                 "Add them, or use a run of strong_baseline_image_only."
             )
+        return self.network_input(batch), torch.tensor(_measures(batch), device=self.device).float()
 
-    def on_before_batch_transfer(self, batch: Batch, dataloader_idx: int) -> Batch:
-        if not self.measures:
-            return batch
-        return batch._replace(image=torch.cat([batch.image, batch.image, 255 * batch.mask], dim=1))
+    def example_inputs(self) -> tuple[Tensor, ...]:
+        (image,) = super().example_inputs()
+        return (image.repeat(1, 3, 1, 1), torch.ones(2, COUNT)) if self.uses_measures else (image,)
 
-    def score(self, batch: Batch) -> Tensor:
-        if self.temperature is None:  # epochs are compared on the network alone
-            return super().score(batch)
-        image = to_unit_range(batch.image)
+    def forward(self, image: Tensor, measures: Tensor | None = None) -> Tensor:
+        """With masks, the third channel is the mask. Missing measures count as average."""
         views = [side.rot90(turns, (2, 3)) for side in (image, image.flip(3)) for turns in range(4)]
-        logit = torch.stack([self(view) for view in views]).mean(0).cpu()
-        if self.measures:
-            values = torch.tensor(_measures(self.data, batch.position.tolist()))
-            standard = ((values - self.measures["mean"]) / self.measures["scale"]).nan_to_num()
-            measured = standard @ self.measures["weights"] + self.measures["bias"]
+        logit = torch.stack([self.network(view) for view in views]).mean(0)
+        if fitted := self.fitted["measures"]:
+            mean, scale, weights = (
+                logit.new_tensor(fitted[x]) for x in ("mean", "scale", "weights")
+            )
+            standard = ((mean if measures is None else measures) - mean) / scale
+            measured = (standard.nan_to_num() * weights).sum(-1) + fitted["bias"]
             logit = (logit + self.measures_weight * measured) / (1 + self.measures_weight)
-        return logit / self.temperature
+        return logit / self.fitted["temperature"]
 
-    def on_train_end(self) -> None:
-        """Calibrate the kept epoch on the validation part."""
-        self.eval().temperature = 1.0
-        with torch.no_grad(), self.trainer.precision_plugin.forward_context():
-            for batch in self.data.val_dataloader():
-                inputs = self.on_before_batch_transfer(batch, 0)
-                self.validation_step(self.transfer_batch_to_device(inputs, self.device, 0))
-        positions, logits = self.take_scores()
+    def fit_head(self, data: NoduleData) -> None:
+        """Calibrate on the validation part."""
+        self.fitted["temperature"] = 1.0
+        batches = (move_data_to_device(batch, self.device) for batch in data.val_dataloader())
+        logits = torch.cat([self.score(batch).cpu() for batch in batches])
         fit = LogisticRegression(fit_intercept=False)
-        slope = fit.fit(logits.numpy()[:, None], self.data.labels[positions.numpy()]).coef_.item()
+        slope = fit.fit(logits.numpy()[:, None], data.labels[data.parts.val]).coef_.item()
         # A small validation part may flatten the scores, and must never reverse them.
-        self.temperature = 1 / max(slope, 0.1)
-
-    def get_extra_state(self) -> Fitted:
-        return {"measures": self.measures, "temperature": self.temperature}
-
-    def set_extra_state(self, state: Fitted) -> None:
-        self.measures, self.temperature = state["measures"], state["temperature"]
+        self.fitted["temperature"] = 1 / max(slope, 0.1)
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
         size = cost.complexity(self.network, data.view.size)
-        return size | {"gflops": 8 * size["gflops"]}  # a pass for each turn and flip
+        return size | {"gflops": 8 * size["gflops"]}  # one pass per turn and flip
 
     def notes(self) -> list[str]:
-        if self.measures:
-            return ["Uses each lesion's mask or box as an input."]
-        return ["Ran on the image alone: some cases have no mask or box."] * self.use_mask
+        notes = super().notes()
+        if self.uses_measures:
+            notes.append("Uses each lesion's mask or box as an input.")
+        elif self.use_mask:
+            notes.append("Ran on the image alone: some cases have no mask or box.")
+        return notes
 
 
-def _measures(data: NoduleData, positions: list[int]) -> np.ndarray:
-    images, masks, samples = data.prepared.images, data.prepared.masks, data.manifest.samples
-    return np.array(
-        [measure(images[i], np.array(masks[i]), samples[i].lesion_area or 1) for i in positions]
-    )
+def _measures(batch: Batch) -> np.ndarray:
+    columns = batch.image[:, 0], batch.mask[:, 0], batch.lesion_area
+    return np.array(list(map(measure, *(column.cpu().numpy() for column in columns))))
 
 
-def _fit_measures(step: Step) -> Fitted:
-    train = step.data.parts.train
+def _fit_measures(data: NoduleData) -> Fitted:
+    values = np.concatenate(list(map(_measures, data.evaluation_loader(data.parts.train))))
     scaler, regression = StandardScaler(), LogisticRegression(C=MEASURES_C)
     missing_as_mean = SimpleImputer(strategy="constant", fill_value=0, keep_empty_features=True)
-    make_pipeline(scaler, missing_as_mean, regression).fit(
-        _measures(step.data, train.tolist()), step.data.labels[train]
-    )
+    make_pipeline(scaler, missing_as_mean, regression).fit(values, data.labels[data.parts.train])
     return {
-        "mean": torch.tensor(scaler.mean_),
-        "scale": torch.tensor(scaler.scale_),
-        "weights": torch.tensor(regression.coef_[0]),
+        "mean": scaler.mean_,
+        "scale": scaler.scale_,
+        "weights": regression.coef_[0],
         "bias": regression.intercept_.item(),
     }

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 import torch
 
-from benchmark import recipes
 from benchmark.cli import main
-from benchmark.sweep import store
-from models import hardware
-from models.epochs import Resumable
+from benchmark.config import recipes
+from benchmark.runs import store
+from datamodules.utils import hardware
+from models.training.callbacks import RecordCurve
 from tests import tiny as runs
 
 pytestmark = [
@@ -74,16 +74,16 @@ def test_replayed_steps_train_as_ordinary_ones(recipe, options, cases, tmp_path,
 
 
 def test_a_killed_run_goes_on_in_every_phase(cases, tmp_path, monkeypatch, capsys):
-    record, struck = Resumable.record_epoch, set()
+    record, struck = RecordCurve.on_train_epoch_end, set()
 
-    def die_once_a_phase(module, **figures):
+    def die_once_per_phase(callback, trainer, module):
         if module.current_epoch == 1 and module.phase_name not in struck:
             struck.add(module.phase_name)
             raise TimeoutError
-        record(module, **figures)
+        record(callback, trainer, module)
 
-    monkeypatch.setattr("models.epochs.GPU_SECONDS_BETWEEN_SAVES", 0)
-    monkeypatch.setattr(Resumable, "record_epoch", die_once_a_phase)
+    monkeypatch.setattr("models.training.callbacks.GPU_SECONDS_BETWEEN_SAVES", 0)
+    monkeypatch.setattr(RecordCurve, "on_train_epoch_end", die_once_per_phase)
     command = ["fit", "--config=recipes/se_hybrid.yaml", "--config", runs.BUDGET]
     command += [f"--data.source={cases}", f"--out={tmp_path}"]
     statuses = [main([*command, "--budget.epochs=4", "--budget.gan_epochs=4"]) for _ in range(4)]

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from datamodules.errors import InputError
-from models.backbone import Backbone
-from models.bt_ll import response
+from datamodules.utils.errors import InputError
+from models.bt_ll import figures
 from models.bt_ll.filters import Compensator
 from models.bt_ll.network import LagLead, LagLeadNetwork
-from models.cost import complexity
+from models.components.backbone import Backbone
+from models.components.cost import complexity
 from tests.reference.bt_ll import LiteralLagLead
 
 # Table 3: b0, b1, a0, a1 and, for the lag branch, the pole.
@@ -110,7 +110,7 @@ def test_the_deployed_response_is_what_the_module_does_to_a_wave(branch, spatial
     wave = torch.tensor(np.cos(down * rows + across * columns)).float()[None, None]
     module = LagLead(1, settings)
     output = module.lag(wave) if branch == "lag" else wave + module.lead(wave)
-    predicted = response.deployed(settings, branch, down, across)
+    predicted = figures.deployed(settings, branch, down, across)
     assert output[0, 0, 30, 30].item() == pytest.approx(predicted[0], abs=1e-5)
 
 
@@ -122,7 +122,7 @@ def test_without_spatial_filters_the_edge_branch_passes_a_flat_map():
 
 
 def test_responses_are_drawn_for_the_branches_in_use(tmp_path):
-    drawn = response.draw_responses(Compensator(branches="lag"), tmp_path)
+    drawn = figures.draw_responses(Compensator(branches="lag"), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == [
         "Frequency_response_of_the_lag_branch.png"
     ]
@@ -131,7 +131,7 @@ def test_responses_are_drawn_for_the_branches_in_use(tmp_path):
 
 def test_tustin_meets_the_prototype_on_the_warped_grid():
     omega, section = np.linspace(0, 3, 20), Compensator().lag
-    np.testing.assert_allclose(response.tustin(section, omega), response.prototype(section, omega))
+    np.testing.assert_allclose(figures.tustin(section, omega), figures.prototype(section, omega))
 
 
 @pytest.mark.parametrize("settings", [{"t1": 0.0}, {"t2": -0.05}, {"t1": -0.5}])

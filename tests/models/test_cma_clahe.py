@@ -8,9 +8,9 @@ import pytest
 from skimage import metrics
 
 from models.cma_clahe.enhancers import Clahe
+from models.cma_clahe.fitting import EnhancerName, fit_enhancer
 from models.cma_clahe.quality import measure
 from models.cma_clahe.search import Search, cma_es, genetic, particle_swarm
-from models.cma_clahe.study import EnhancerName, fit_enhancer
 from tests import tiny as runs
 
 SMALL = Search(trials=16, images=2)

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 
 from benchmark.cli import main
-from models.explain import heat_maps, share_in_lesion
+from models.components.heat_maps import heat_maps, share_in_lesion
 from models.plain import PlainNetwork
 from tests import tiny as runs
 

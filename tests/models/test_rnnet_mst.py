@@ -3,9 +3,9 @@ import pytest
 import torch
 from torch import nn
 
-from models.backbone import Backbone
 from models.classifier import balanced_weights, weighted_cross_entropy
-from models.layers import Logit
+from models.components.backbone import Backbone
+from models.components.heads import Logit
 from models.plain import PlainNetwork
 from models.rnnet_mst.network import MultiScaleNetwork, ScaleBlock
 from tests import tiny as runs

@@ -6,7 +6,7 @@ from scipy.linalg import sqrtm
 from timm.layers import SEModule
 from torch import nn
 
-from models.backbone import Backbone
+from models.components.backbone import Backbone
 from models.se_hybrid.gran import Generator, frechet_distance
 from models.se_hybrid.network import HybridNetwork, Refinement, SmallCnn
 from tests import tiny as runs

@@ -8,12 +8,14 @@ import timm
 import torch
 from torch import nn
 
-from models import hardware
-from models.backbone import Backbone
+from datamodules.utils import hardware
 from models.classifier import Classifier
-from models.layers import Logit
-from models.phase import Phase
+from models.components.backbone import Backbone
+from models.components.heads import Logit
 from models.plain import Plain
+from models.training.cpu_tuning import depthwise_in_fp32
+from models.training.metrics import LogitAuroc
+from models.training.phase import Phase
 from tests import tiny as runs
 
 
@@ -54,12 +56,11 @@ def scripted_validation(monkeypatch):
     """Replaces the validation loss by a script, and keeps each epoch's last layer."""
     script, history = [5, 3, 4, 4, 4, 4, 4, 4, 1], []
 
-    def end(model):
-        model.take_scores()
-        model.figures = {"val_loss": script[model.current_epoch]}
+    def validate(model, batch):
+        model.log("val_loss", float(script[model.current_epoch]), batch_size=1)
         history.append(model.network.logit.weight.detach().clone())
 
-    monkeypatch.setattr(Classifier, "on_validation_epoch_end", end)
+    monkeypatch.setattr(Classifier, "validation_step", validate)
     return history
 
 
@@ -124,9 +125,8 @@ def test_select_last_ignores_the_validation_loss(tiny, cases, tmp_path, scripted
 
 def test_a_smoothed_label_is_best_met_by_its_own_probability():
     model = Classifier(nn.Identity(), Phase(label_smoothing=0.1))
-    model.class_weights = torch.ones(2)
     logits = torch.tensor([0.05, 0.95]).logit().requires_grad_()
-    (slope,) = torch.autograd.grad(model.batch_loss(logits, torch.eye(2)), logits)
+    (slope,) = torch.autograd.grad(model.loss_and_logits(logits, torch.eye(2))[0], logits)
     assert slope.abs().max() < 1e-6
 
 
@@ -144,5 +144,32 @@ def test_a_subclass_is_not_replayed_unless_it_asks():
     class Mine(Plain):
         pass
 
-    assert Plain.replayable
-    assert not Mine.replayable
+    assert Plain.cuda_graph_safe
+    assert not Mine.cuda_graph_safe
+
+
+def test_slow_depthwise_convolutions_run_in_fp32_only_inside_the_block():
+    layer, features = nn.Conv2d(4, 4, 5, groups=4), torch.rand(2, 4, 8, 8)
+    exact = layer(features)
+    with torch.autocast("cpu", torch.bfloat16):
+        with depthwise_in_fp32(layer):
+            assert torch.equal(layer(features), exact)
+        assert layer(features).dtype == torch.bfloat16
+
+
+def test_auroc_ranks_logits_whatever_their_range_in_each_batch():
+    metric = LogitAuroc()
+    for logits in ([0.1, 0.2], [-5.0, 0.15], [40.0, 41.0]):
+        metric.update(torch.tensor(logits), torch.tensor([0, 1]))
+    assert metric.compute() == pytest.approx(7 / 9)
+
+
+def test_a_transformer_runs_at_the_size_that_it_is_given():
+    backbone = Backbone("test_vit", False)  # its own size is 160 px, in patches of 16
+    assert backbone.as_map(backbone(torch.rand(1, 1, 70, 70))).shape[2:] == (5, 5)
+
+
+def test_a_backbone_of_one_size_says_that_it_resizes():
+    model = Plain("mixer_s32_224", pretrained=False)
+    model.image_size = 64
+    assert "resized to 224 px" in model.notes()[0]

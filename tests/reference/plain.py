@@ -25,9 +25,9 @@ from torch import nn
 from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
-from benchmark import recipes
-from models import hardware
-from models.weights import weights_file
+from benchmark.config import recipes
+from datamodules.utils import hardware
+from models.components.weights import weights_file
 from tests.reference.networks import LiteralBtLl, LiteralHybrid, LiteralRnnetMst
 
 

@@ -1,7 +1,7 @@
 import pytest
 import timm
 
-from models.backbone import Backbone
+from models.components.backbone import Backbone
 from tests.reference.plain import Student
 
 

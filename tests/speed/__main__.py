@@ -6,7 +6,7 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-from models import hardware
+from datamodules.utils import hardware
 
 PARTS = ["epochs", "whole_table", "resampling", "reading", "radiomics_extraction", "commands"]
 

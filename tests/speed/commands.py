@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from benchmark import recipes
+from benchmark.config import recipes
 from tests.speed.subset import write_subset
 from tests.speed.timing import NODULEBENCH, Result, call, seconds
 

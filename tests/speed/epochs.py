@@ -7,8 +7,8 @@ from statistics import median
 
 import pandas as pd
 
-from benchmark.sweep import store
-from models import hardware
+from benchmark.runs import store
+from datamodules.utils import hardware
 from tests.speed.subset import write_subset
 from tests.speed.timing import Result
 from tests.speed.turns import take_turns, wait_for_turn
@@ -30,8 +30,7 @@ def _in_turns(module_class):
     start = module_class.on_train_epoch_start
 
     def on_train_epoch_start(self):
-        if getattr(self, "phase_name", None) != "transfer":
-            wait_for_turn()
+        wait_for_turn()
         start(self)
 
     module_class.on_train_epoch_start = on_train_epoch_start
@@ -40,9 +39,16 @@ def _in_turns(module_class):
 def fit_product(table, epochs):
     """`lightning fit`, in one process like the baselines, since only epochs are timed."""
     from benchmark.cli import main
-    from models.epochs import Resumable
+    from models.training.callbacks import RecordCurve
 
-    _in_turns(Resumable)
+    start = RecordCurve.on_train_epoch_start
+
+    def in_turn(callback, trainer, module):
+        if module.phase_name != "transfer":
+            wait_for_turn()
+        start(callback, trainer, module)
+
+    RecordCurve.on_train_epoch_start, RecordCurve.on_train_start = in_turn, lambda *_: None
     seconds = {}
     for name in NETWORKS:
         out = Path(table).parent / name

@@ -6,7 +6,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from datamodules import sources
-from datamodules.cases import read_case
+from datamodules.readers.cases import read_case
 from models.cdlr import extraction
 from models.cdlr.radiomic import LOG_SIGMAS, Radiomics
 from tests.fakes.pictures import lesion, save, write_csv
@@ -33,7 +33,7 @@ def measure(folder):
     extractor.enableFeatureClassByName("shape2D")
 
     def serial_loop():
-        for case in map(read_case, samples):
+        for case in (read_case(sample.origin) for sample in samples):
             extractor.execute(*map(sitk.GetImageFromArray, (case.pixels, np.uint8(case.mask))))
 
     work = f"{settings.count:,} radiomic features of {LESIONS} lesions"

@@ -4,7 +4,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from datamodules import sources
-from datamodules.prepare import View, prepare
+from datamodules.preprocess.prepare import View, prepare
 from tests.fakes import lidc
 from tests.fakes.luna16 import POSITION
 from tests.fakes.pictures import write_csv

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from benchmark.scoring import resampling, score
-from tests.scoring.cases import predictions
-from tests.scoring.test_metrics import by_sklearn
+from benchmark.scoring import intervals, score
+from tests.benchmark.scoring.cases import predictions
+from tests.benchmark.scoring.test_metrics import by_sklearn
 from tests.speed.timing import Result, seconds
 
 # The size of BT-LL's LIDC cohort.
@@ -25,12 +25,12 @@ def measure(folder):
             chosen = np.concatenate([cases_of[patient] for patient in drawn])
             by_sklearn(labels[chosen], logits[chosen])
 
-    resampling.draw.cache_clear()
+    intervals.draw.cache_clear()
     return [
         Result(
-            f"{resampling.RESAMPLES:,} patient resamples of all metrics, {CASES:,} cases",
+            f"{intervals.RESAMPLES:,} patient resamples of all metrics, {CASES:,} cases",
             seconds(lambda: score(cases)),
-            seconds(loop) * resampling.RESAMPLES / LOOPED,
+            seconds(loop) * intervals.RESAMPLES / LOOPED,
             f"a scikit-learn loop (extrapolated from {LOOPED})",
             reach=25,
         )

@@ -1,9 +1,9 @@
-"""Does the fast path change AUROC? `python -m tests.speed.seed_noise DATA RECIPE [RECIPE ...]`"""
+"""Does mixed precision change AUROC? `python -m tests.speed.seed_noise DATA RECIPE [RECIPE ...]`"""
 
 import os
 import sys
 import tempfile
-from contextlib import nullcontext, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
@@ -12,8 +12,8 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 from benchmark.cli import main
-from benchmark.sweep import store
-from models import hardware
+from benchmark.runs import store
+from datamodules.utils import hardware
 
 SEEDS = range(5)
 
@@ -22,12 +22,10 @@ def aurocs(data, recipe, fast):
     """One a seed, on the hold-out test part at the quick budget."""
     options = [f"--config={recipe}", "--config=recipes/budgets/quick.yaml", f"--data.source={data}"]
     options += [] if fast else ["--trainer.precision=32-true"]
-    own_layers = patch("models.cpu_layers._is_cpu_batch", lambda _: False)
     with (
         tempfile.TemporaryDirectory() as out,
-        # A shared cache would hand one side's trained steps to the other.
+        # A shared cache would hand one side's trained stages to the other.
         patch.dict(os.environ, NODULEBENCH_CACHE=f"{out}/cache"),
-        nullcontext() if fast else own_layers,
         redirect_stdout(sys.stderr),
     ):
         for seed in SEEDS:
@@ -41,7 +39,7 @@ def aurocs(data, recipe, fast):
 if __name__ == "__main__":
     data, *recipes = sys.argv[1:]
     print(f"{hardware.describe()}, {hardware.best_precision()}\n")
-    print("| Recipe | Fast path | torch's own layers in fp32 |\n|---|---|---|")
+    print("| Recipe | Default precision | fp32 |\n|---|---|---|")
     for recipe in recipes:
         sides = aurocs(data, recipe, fast=True), aurocs(data, recipe, fast=False)
         cells = [f"{side.mean():.3f} (SD {side.std(ddof=1):.3f})" for side in sides]

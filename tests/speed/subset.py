@@ -5,7 +5,7 @@ import pandas as pd
 from PIL import Image
 
 from datamodules import sources
-from datamodules.prepare import View, prepare
+from datamodules.preprocess.prepare import View, prepare
 
 
 def write_subset(folder, train, held_out):

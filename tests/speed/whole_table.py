@@ -4,7 +4,7 @@ import os
 import sys
 from unittest.mock import patch
 
-from models import hardware
+from datamodules.utils import hardware
 from tests.speed.subset import write_subset
 from tests.speed.timing import NODULEBENCH, Result, call, seconds
 

@@ -1,0 +1,223 @@
+"""The Python API. Each command is a thin caller of one of these functions.
+
+They import what they need when they are called, so that only those that need torch load it.
+"""
+
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, is_dataclass
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from datamodules.utils.errors import InputError
+from datamodules.utils.files import output_folder, refuse_overwriting, write_text
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from benchmark.sweep.plan import Sweep
+    from benchmark.training.apply import TrainedModel
+    from benchmark.training.parser import RecipeCLI
+    from datamodules.audit import Audit
+    from datamodules.module import NoduleData
+    from models.base import Model
+
+__all__ = [
+    "InputError",
+    "audit",
+    "bench",
+    "create_datamodule",
+    "create_model",
+    "load",
+    "report",
+    "table",
+]
+
+Name = str | Path
+Names = Name | Sequence[Name] | None
+Settings = Mapping[str, Any] | None
+
+
+def bench(
+    recipes: Names = None,
+    data: Names = None,
+    *,
+    budget: Name = "quick",
+    protocol: str | None = None,
+    seeds: int = 1,
+    settings: Settings = None,
+    out: Name = "results",
+    slurm: Settings = None,
+    dry_run: bool = False,
+    verbose: bool = False,
+) -> "DataFrame":
+    """Train every recipe on every data set, write the report, and return results.csv's rows.
+
+    Args:
+        recipes: Shipped names or YAML files. By default, all shipped recipes.
+        data: Data sets' names, NAME=FOLDER, tables, data cards or folders. By default, the public
+            data sets that are present, else lidc_sim.
+        budget: quick, reduced, paper or a YAML file.
+        protocol: holdout, cv5, cv10 or official.
+        seeds: The number of training seeds.
+        settings: Overrides by dotted key, as for `--set`.
+        out: The folder for runs and the report.
+        slurm: Run on Slurm, with any of partition, minutes, gpus, cpus, gigabytes and at_once.
+        dry_run: Return the jobs instead, and train nothing.
+        verbose: Print the audit's findings and the comparison table.
+    """
+    from benchmark.report import publish
+    from benchmark.sweep import runner
+    from benchmark.sweep.plan import plan, requests_for
+
+    sweep = _sweep(out, budget, protocol, seeds, settings, slurm, dry_run)
+    planned = plan(requests_for(_listed(recipes), _listed(data)), sweep)
+    if dry_run:
+        return runner.list_jobs(planned)
+    return publish(runner.run(planned, sweep.out, verbose), sweep.out, verbose)
+
+
+def table(
+    name: Name,
+    data: Names = None,
+    *,
+    rows: Names = None,
+    budget: Name = "paper",
+    protocol: str | None = None,
+    seeds: int = 1,
+    settings: Settings = None,
+    out: Name = "results",
+    slurm: Settings = None,
+    dry_run: bool = False,
+    verbose: bool = False,
+) -> "DataFrame":
+    """Rerun a paper's table, write the report, and return verdicts.csv's rows.
+
+    `name` is PAPER/TABLE, PAPER or a YAML file, and `rows` limits it to some rows. The other
+    arguments are those of `bench`. `attrs["failed"]` of the result names any rows that failed.
+    """
+    from benchmark.report import csv_text, publish_entries, show
+    from benchmark.tables import evaluate, forecast, plan, render, schema, verdicts
+
+    sweep = _sweep(out, budget, protocol, seeds, settings, slurm, dry_run)
+    tables = schema.find(str(name))
+    if not data and (own := dict.fromkeys(t.declared.data for t in tables if t.needs_data)):
+        print(f"No data were named: using {', '.join(own)}.", file=sys.stderr)
+    lines = plan.plan_lines(tables, _listed(rows), _listed(data), sweep, dry_run)
+    by_table = [list(group) for _, group in groupby(lines, lambda line: line.table)]
+    if dry_run:
+        jobs = forecast.jobs_section(lines, seeds)
+        if verbose:
+            show([*map(render.preview, by_table), jobs])
+        return forecast.as_frame(jobs)
+
+    entries = evaluate.train(lines, sweep.out, verbose)
+    reruns = [evaluate.rerun(group, entries, sweep.out) for group in by_table]
+    cells = [cell for one in reruns for cell in one.cells if cell.line.is_judged]
+    write_text(sweep.out / verdicts.FILE, csv_text(verdicts.HEADER, map(verdicts.record, cells)))
+    distinct = list(dict.fromkeys(entries.values()))
+    results = publish_entries(distinct, sweep.out, render.sections(reruns), verbose)
+    judged = verdicts.as_frame(cells)
+    judged.attrs = results.attrs | {"summary": verdicts.tally(cells)}
+    return judged
+
+
+def report(
+    paths: Names = "results", *, out: Name = "results", verbose: bool = False
+) -> "DataFrame":
+    """Score output folders, run folders or predictions files, without training.
+
+    It writes the report, and returns results.csv's rows.
+    """
+    from benchmark.report import FILES, publish_entries
+    from benchmark.report.sources import gather
+
+    inputs, folder = list(map(Path, _listed(paths))), output_folder(out)
+    refuse_overwriting(inputs, folder, FILES)
+    return publish_entries(gather(inputs), folder, verbose=verbose)
+
+
+def audit(data: Name, *, out: Name | None = None) -> "Audit":
+    """Check a data set for duplicates, leaks and shortcuts.
+
+    With `out`, it also writes audit.json and contact_sheet.png there.
+    """
+    from datamodules import sources
+    from datamodules.audit import audit as examine
+    from datamodules.audit.sheet import write_contact_sheet
+
+    # Conflicting labels and a single class are for the audit to show, not to stop at.
+    manifest = sources.load(str(data), labelled=False)
+    result = examine(manifest)
+    if out is not None:
+        write_text(output_folder(out) / "audit.json", json.dumps(asdict(result), indent=2))
+        write_contact_sheet(manifest, Path(out, "contact_sheet.png"))
+    return result
+
+
+def load(path: Name) -> "TrainedModel":
+    """One run's folder, or a folder with the folds and seeds of one recipe as an ensemble."""
+    from benchmark.runs.store import CHECKPOINT
+    from benchmark.training.apply import TrainedModel
+
+    path = Path(path)
+    return TrainedModel(path.parent if path.name == CHECKPOINT else path)
+
+
+def create_model(recipe: Name, budget: Name = "paper", **arguments: Any) -> "Model":
+    """A recipe's LightningModule. Keywords replace its arguments, and beat the budget."""
+    return _build(recipe, "lidc_sim", budget, {"model": {"init_args": _plain(arguments)}}).model
+
+
+def create_datamodule(
+    recipe: Name, data: Name = "lidc_sim", budget: Name = "paper", **arguments: Any
+) -> "NoduleData":
+    """The DataModule with a recipe's data settings. Keywords replace them, and beat the budget."""
+    import torch
+
+    with torch.random.fork_rng(devices=[]):  # the recipe's model is built on the way
+        return _build(recipe, data, budget, {"data": _plain(arguments)}).datamodule
+
+
+def _build(recipe: Name, data: Name, budget: Name, settings: Mapping[str, Any]) -> "RecipeCLI":
+    from benchmark.config.compose import compose
+    from benchmark.training.parser import RecipeCLI
+
+    return RecipeCLI([compose(recipe, data, budget, settings=settings)], seeds=False)
+
+
+def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """As YAML would give them: dataclasses as dictionaries, and paths as text."""
+
+    def convert(value: Any) -> Any:
+        if is_dataclass(value) and not isinstance(value, type):
+            return asdict(value)
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    return json.loads(json.dumps(dict(settings), default=convert))
+
+
+def _listed(given: Names) -> list[str]:
+    return [str(given)] if isinstance(given, str | Path) else list(map(str, given or ()))
+
+
+def _sweep(
+    out: Name,
+    budget: Name,
+    protocol: str | None,
+    seeds: int,
+    settings: Settings,
+    slurm: Settings,
+    dry_run: bool,
+) -> "Sweep":
+    from benchmark.sweep.launchers.slurm import require_slurm
+    from benchmark.sweep.plan import Cluster, Sweep
+
+    if type(seeds) is not int or seeds < 1:
+        raise InputError(f"seeds is {seeds!r}. Give the number of seeds, 1 or more.")
+    if slurm is not None:
+        require_slurm(submitting=not dry_run)
+    cluster = None if slurm is None else Cluster(**slurm)
+    return Sweep(output_folder(out), str(budget), protocol, seeds, _plain(settings or {}), cluster)

@@ -1,0 +1,24 @@
+"""`nodulebench report`: score and compare saved predictions, without training."""
+
+import argparse
+from pathlib import Path
+
+from benchmark.cli.options import add_results_folder
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths",
+        metavar="PATH",
+        nargs="+",
+        type=Path,
+        help="an output folder, a run folder, or a file with the columns id, label, and logit or "
+        "probability (and patient, part and fold, where known)",
+    )
+    add_results_folder(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from benchmark import api
+
+    return 1 if api.report(args.paths, out=args.out, verbose=True).attrs["failed"] else 0

@@ -1,1 +1,0 @@
-"""A module a command. Each imports its heavy libraries only when it runs."""

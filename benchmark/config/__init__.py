@@ -1,0 +1,1 @@
+"""Recipes, budgets and overrides as plain configs. Nothing here imports torch."""

@@ -1,0 +1,1 @@
+"""The report's figures: their data, their drawing and their folder."""

@@ -1,0 +1,1 @@
+"""Sections as HTML, Markdown, LaTeX and terminal text, and results as CSV."""

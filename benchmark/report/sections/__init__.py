@@ -1,0 +1,1 @@
+"""What the report says, as format-free tables and paragraphs."""

@@ -1,0 +1,168 @@
+"""What follows the comparison table in the files: figures, tests, subgroups and provenance."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib.metadata import version
+
+from benchmark.report.boards import Board
+from benchmark.report.document import Block, Cell, Section, Table, number, p_value
+from benchmark.report.figures import plots
+from benchmark.report.figures.gallery import Gallery
+from benchmark.report.sections import measurements
+from benchmark.report.sections.summary import HEADLINE, extent, metric_columns, tabulate
+from benchmark.runs import store
+from benchmark.scoring import METRICS
+from benchmark.scoring.froc import FROC_METRICS
+from benchmark.scoring.subgroups import MIN_PATIENTS
+
+TESTS = {
+    ("bootstrap", "auroc"): "Bootstrap",
+    ("delong", "auroc"): "DeLong",
+    ("paired_t", "auroc"): "t-test over folds",
+    ("mcnemar", "accuracy"): "McNemar",
+}
+
+
+def section(board: Board, gallery: Gallery) -> Section:
+    others = [metric for metric in METRICS if metric not in HEADLINE]
+    blocks: list[Block] = [
+        *(gallery.draw(board, plot) for plot in plots.performance(board)),
+        tabulate("Further metrics", board.scored, metric_columns(others)),
+        *detection(board),
+        *paired_tests(board),
+        *(gallery.draw(board, plot) for plot in plots.differences(board)),
+        *(gallery.draw(board, plot) for plot in plots.training(board)),
+        *measurements.costs(board),
+        *audit(board),
+        *measurements.single_values(board),
+    ]
+    for entry in board.scored:
+        blocks += [*measurements.tables(entry), *gallery.copy(board, entry)]
+    blocks += [*folds(board), *seeds(board), *subgroups(board)]
+    # A table that is copied out still names its data, and that they may be simulated.
+    titled = [
+        replace(block, title=f"{block.title}: {board.label}") if isinstance(block, Table) else block
+        for block in blocks
+    ]
+    return Section(f"{board.label} in detail", titled)
+
+
+def audit(board: Board) -> Iterator[Table]:
+    paths = (run.folder.parent.parent / store.AUDIT for e in board.scored for run in e.runs)
+    if path := next((path for path in paths if path.is_file()), None):
+        findings = json.loads(path.read_bytes())["findings"] or ["None."]
+        yield Table("Audit of the data", ["Findings"], [[finding] for finding in findings])
+
+
+def detection(board: Board) -> Iterator[Table]:
+    if entries := [entry for entry in board.scored if "cpm" in entry.score.metrics]:
+        yield tabulate(
+            "FROC, the sensitivity at each number of false positives per scan",
+            entries,
+            metric_columns(FROC_METRICS),
+            ["CPM is the mean of the seven. Nodules that no candidate marks count as missed."],
+        )
+
+
+def paired_tests(board: Board) -> Iterator[Table]:
+    if not board.comparisons:
+        return
+    tests = {title: board.tests[key] for key, title in TESTS.items() if key in board.tests}
+    rows: list[list[Cell]] = [
+        [
+            pair[0].name,
+            *(board.comparisons[pair].differences[metric] for metric in ("auroc", "accuracy")),
+            *(p_value(findings[pair].p_holm) for findings in tests.values()),
+        ]
+        for pair in board.against_best
+    ]
+    q = board.cochran
+    caveats = defaultdict(list)
+    for title, findings in tests.items():
+        caveats[max(finding.test.note for finding in findings.values())].append(title)
+    caveats[q.note].append("Cochran's Q")
+    yield Table(
+        f"Paired differences from {board.ranked[0].name}, the best AUROC",
+        ["Recipe", "AUROC", "Accuracy", *(f"{title} p" for title in tests)],
+        rows,
+        [
+            "McNemar's exact test is of accuracy, and the others are of AUROC. Each p has Holm's "
+            "correction for all pairs of rows; intervals have none. "
+            "comparisons.csv has every pair and metric, with the uncorrected p.",
+            f"Cochran's Q of all rows' decisions: {q.statistic:.2f}, df {q.df}, p {p_value(q.p)}.",
+            *(f"{', '.join(titles)}: {note}." for note, titles in caveats.items() if note),
+        ],
+    )
+
+
+def folds(board: Board) -> Iterator[Table]:
+    aurocs = {e.name: e.score.folds["auroc"] for e in board.scored if e.fold_count > 1}
+    if aurocs:
+        yield Table(
+            "AUROC of each fold",
+            ["Recipe", "Mean", "SD", *(f"Fold {f}" for f in max(aurocs.values(), key=len).index)],
+            [
+                [name, *map(number, [auroc.mean(skipna=False), auroc.std(skipna=False), *auroc])]
+                for name, auroc in aurocs.items()
+            ],
+            ["folds.csv has every metric of each fold."],
+        )
+
+
+def seeds(board: Board) -> Iterator[Table]:
+    if entries := [entry for entry in board.scored if entry.seed_count > 1]:
+        yield Table(
+            "Standard deviation over seeds",
+            ["Recipe", "Seeds", *(METRICS[metric] for metric in HEADLINE)],
+            [
+                [e.name, str(e.seed_count), *(number(e.score.seed_sd[name]) for name in HEADLINE)]
+                for e in entries
+            ],
+            ["The intervals elsewhere cover the sampling of patients, and not this spread."],
+        )
+
+
+def subgroups(board: Board) -> Iterator[Table]:
+    metrics = ("auroc", "sensitivity", "specificity")
+    rows: dict[str, list[list[Cell]]] = defaultdict(list)
+    for entry in board.scored:
+        for column, value, score in entry.subgroups:
+            labels = score.predictions.labels
+            sizes = [f"{len(labels):,}", f"{labels.sum():,}"]
+            rows[column].append(
+                [entry.name, value, *sizes, *map(score.metrics.__getitem__, metrics)]
+            )
+    for column, cells in rows.items():
+        yield Table(
+            f"By {column}",
+            ["Recipe", column, "Cases", "Positive", *(METRICS[metric] for metric in metrics)],
+            sorted(cells, key=lambda row: str(row[1])),
+            [
+                "Thresholds are those of the whole test part. Values with fewer than "
+                f"{MIN_PATIENTS} patients are pooled. subgroups.csv has every metric."
+            ],
+            labels=2,
+        )
+
+
+def provenance(boards: Sequence[Board]) -> list[Section]:
+    rows, libraries = [], set()
+    for board in boards:
+        for entry in board.scored:
+            records = [run.record for run in entry.runs]
+            machines = sorted({f"{record.hardware}, {record.precision}" for record in records})
+            rows.append([board.label, entry.name, entry.key, extent(entry), "; ".join(machines)])
+            libraries |= {
+                f"{name} {v}" for record in records for name, v in record.versions.items()
+            }
+    notes = [
+        "A key is the variant in the row's run.json files, or the start of a file's SHA-256.",
+        f"Scored with nodulebench {version('nodulebench')} and numpy {version('numpy')}.",
+    ]
+    if libraries:
+        notes.insert(1, f"Trained with {', '.join(sorted(libraries))}.")
+    header = ["Data set", "Recipe", "Key", "Runs", "Hardware and precision"]
+    table = Table("Where each row comes from", header, rows, notes, labels=3)
+    return [Section("Provenance", [table])] if rows else []

@@ -1,0 +1,134 @@
+"""New cases, scored by one run or by the mean logit of a recipe's folds and seeds."""
+
+import json
+import warnings
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit
+
+from benchmark.runs import store
+from benchmark.scoring.runs import run_threshold
+from benchmark.training.predictions import predict
+from benchmark.training.restore import Restored, data_warnings, restore
+from datamodules import sources
+from datamodules.manifest import SIMULATED
+from datamodules.module import NoduleData
+from datamodules.splits import describe
+from datamodules.utils.errors import InputError, UnsupportedError
+from datamodules.utils.files import write_csv, write_text
+from datamodules.utils.keys import file_key
+from models.base import Model
+from models.training.loggers import quiet_lightning
+
+NOTICE = "For research, not for diagnosis."
+
+
+@dataclass(frozen=True)
+class Scored:
+    """`table` has the columns of a run's predictions.csv, and `probability` and `decision`."""
+
+    table: pd.DataFrame
+    data: NoduleData
+    warnings: list[str]
+
+
+class TrainedModel:
+    """One run, or the folds and seeds of one recipe as an ensemble."""
+
+    def __init__(self, folder: Path) -> None:
+        self.runs = store.runs_in(folder)
+        if len(kinds := {(run.record.recipe, run.record.variant) for run in self.runs}) > 1:
+            raise InputError(
+                f"{folder} holds runs of {len(kinds)} different recipes, settings or splits. "
+                "Name one run, or a folder with only the folds and seeds of one."
+            )
+        self.record = self.runs[0].record
+        self._members = [restore(run.folder / store.CHECKPOINT) for run in self.runs]
+        self.logit_threshold = float(np.mean([run_threshold(run) for run in self.runs]))
+
+    def __repr__(self) -> str:
+        return f"<{self.record.recipe}, {self.origin.lower().rstrip('.')}>"
+
+    @property
+    def models(self) -> list[Model]:
+        """Each run's LightningModule."""
+        return [member.cli.model.eval() for member in self._members]
+
+    @property
+    def threshold(self) -> float:
+        """The probability at and above which a case is called positive."""
+        return float(expit(self.logit_threshold))
+
+    @property
+    def origin(self) -> str:
+        count = len(self.runs)
+        return f"Trained on {self.record.dataset}: {count} {'run' if count == 1 else 'runs'}."
+
+    def predict(self, data: str | Path, mask: str | Path | None = None) -> pd.DataFrame:
+        """The id, logit, probability and decision of each case.
+
+        Args:
+            data: A table, a data card, a folder, a data set's name, or one image file.
+            mask: The mask of that one image. By default, NAME_mask beside it, if there is one.
+        """
+        scored = self.score(data, mask)
+        for warning in scored.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return scored.table[["id", "logit", "probability", "decision"]]
+
+    def score(self, source: str | Path, mask: str | Path | None = None) -> Scored:
+        data = self._prepare(sources.absolute(str(source)), mask)
+        with quiet_lightning():
+            tables = [predict(m.cli.scoring_trainer(), m.cli.model, data) for m in self._members]
+        logits = np.mean([table["logit"] for table in tables], axis=0)
+        decisions = (logits >= self.logit_threshold).astype(int)
+        table = tables[0].assign(logit=logits, probability=expit(logits), decision=decisions)
+        found = data_warnings(data, _seen_by_any(self._members))
+        if SIMULATED in self.record.marks:
+            found.append(f"It was trained on {SIMULATED} data.")
+        return Scored(table, data, found)
+
+    def _prepare(self, source: str, mask: str | Path | None) -> NoduleData:
+        if mask and sources.parse(source).source != "image":
+            raise InputError(
+                "A mask goes with one image. For several, give the table a mask column."
+            )
+        options = {"mask": Path(mask).absolute()} if mask else {}
+        try:
+            return self._members[0].other_data(source, options)
+        except UnsupportedError as error:
+            # The usual remedy, another crop, is not open to a trained run.
+            has_places = sources.load(source, False, options).has_places
+            if self.record.view == "lesion crop" and not has_places:
+                raise InputError(
+                    f"{self.record.recipe} was trained on lesion crops, so every case of {source} "
+                    "needs a mask, a box or a point. Add them, or train again with `crop: whole`."
+                ) from error
+            raise
+
+    def write(self, scored: Scored, out: Path) -> None:
+        """The predictions, with all that a report needs to score them."""
+        manifest, record = scored.data.manifest, self.record
+        table = scored.table if manifest.patients_known else scored.table.assign(patient="")
+        write_csv(out / store.PREDICTIONS, table)
+        write_csv(out / store.SPLIT, describe(manifest, scored.data.parts))
+        applied = store.Applied(
+            dataset=manifest.name,
+            recipe=record.recipe,
+            budget=record.budget,
+            view=scored.data.prepared.view,
+            marks=list(manifest.marks),
+            notes=[self.origin, *scored.warnings, NOTICE],
+            rule=f"{self.threshold:.3g}, Youden's on the validation part of {record.dataset}",
+            predictions=file_key(out / store.PREDICTIONS),
+        )
+        write_text(out / store.APPLIED, json.dumps(asdict(applied), indent=2))
+
+
+def _seen_by_any(members: list[Restored]) -> dict[str, object]:
+    lists = ("pictures", "patients", "scalings")
+    merged = {name: sorted({one for m in members for one in m.saw[name]}) for name in lists}
+    return members[0].saw | merged

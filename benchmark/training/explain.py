@@ -1,0 +1,114 @@
+"""A run's heat maps on its test part: a sheet of cases, and the share of heat in the lesion."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from benchmark.runs import store
+from benchmark.scoring.predictions import YOUDEN, decide
+from benchmark.scoring.runs import read_run
+from benchmark.training.restore import restore
+from datamodules.utils.errors import InputError
+from datamodules.utils.files import write_text
+from datamodules.utils.image_sheet import Tile, save_sheet
+from models.classifier import Classifier
+from models.components.heat_maps import GRAD_CAM, heat_maps, share_in_lesion
+from models.training.loggers import quiet_lightning
+
+CASES_PER_KIND = 2
+MAX_CASES = 2000
+KINDS = {
+    (True, True): "True positive",
+    (False, False): "True negative",
+    (False, True): "False positive",
+    (True, False): "False negative",
+}
+UNIFORM = "Uniform map"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    sheet: Path
+    # The mean share of heat in the lesion, by kind of map, over this many cases.
+    shares: dict[str, float]
+    outlined_cases: int
+
+
+@dataclass(frozen=True)
+class _Case:
+    image: np.ndarray
+    mask: np.ndarray
+    maps: dict[str, np.ndarray]
+
+
+def explain(folder: Path, out: Path | None = None) -> Explanation:
+    """Also adds Grad-CAM's share to the run's measurements, where the report finds it."""
+    run = _only_run(folder)
+    restored = restore(run.folder / store.CHECKPOINT)
+    model, data = restored.cli.model, restored.data()
+    if not (isinstance(model, Classifier) and model.uses_gradients):
+        raise InputError(f"{run.record.recipe} has no network, so it has no heat maps.")
+    called_positive = _decisions(run)
+    positions = _positives_first(data.parts.test, data.labels)
+    ids = [sample.id for sample in data.manifest.samples]
+    if any(ids[position] not in called_positive for position in positions):
+        raise InputError(f"{data.source} has changed since {folder} was trained. Train it again.")
+
+    data = data.derive(loader_options=model.loader_options)
+    with quiet_lightning():
+        device = restored.cli.scoring_trainer().strategy.root_device
+    network = model.network.to(device).requires_grad_(False)
+    shown: dict[str, list[_Case]] = {kind: [] for kind in KINDS.values()}
+    shares: dict[str, list[float]] = defaultdict(list)
+    for batch in data.evaluation_loader(positions):
+        calls = torch.tensor([bool(called_positive[ids[position]]) for position in batch.position])
+        inputs = model.network_input(batch)
+        maps = heat_maps(network, inputs.to(device), calls.to(device))
+        maps = {name: heat.cpu() for name, heat in maps.items()}
+        masks = batch.mask[:, 0]
+        for name, heat in (maps | {UNIFORM: torch.ones_like(masks)}).items():
+            shares[name] += share_in_lesion(heat, masks)[masks.flatten(1).any(1) > 0].tolist()
+        for row, outcome in enumerate(
+            zip(batch.label.bool().tolist(), calls.tolist(), strict=True)
+        ):
+            if len(cases := shown[KINDS[outcome]]) < CASES_PER_KIND:
+                own = {name: heat[row].numpy() for name, heat in maps.items()}
+                cases.append(_Case(batch.image[row, 0].numpy(), masks[row].numpy(), own))
+
+    sheet = (out or run.folder / "pictures") / "heat_maps.png"
+    _draw(shown, sheet)
+    means = {name: float(np.mean(values)) for name, values in shares.items() if values}
+    if GRAD_CAM in means and out is None:
+        found = {"heat_in_lesion": means[GRAD_CAM], "heat_in_lesion_uniform": means[UNIFORM]}
+        measurements = json.dumps(run.measurements() | found, indent=2)
+        write_text(run.folder / store.MEASUREMENTS, measurements)
+    return Explanation(sheet, means, len(shares[UNIFORM]))
+
+
+def _only_run(folder: Path) -> store.Run:
+    first, *others = store.runs_in(folder)
+    if others:
+        raise InputError(f"{folder} holds {1 + len(others)} runs. Name one, such as {first.folder}")
+    return first
+
+
+def _decisions(run: store.Run) -> pd.Series:
+    return decide(read_run(run, "test"), YOUDEN, "test").set_index("id")["decision"]
+
+
+def _positives_first(positions: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """A test part can be as large as all of LUNA16's candidates."""
+    return np.sort(positions[np.argsort(-labels[positions], kind="stable")[:MAX_CASES]])
+
+
+def _draw(shown: dict[str, list[_Case]], path: Path) -> None:
+    cases = [(kind, case) for kind, of_kind in shown.items() for case in of_kind]
+    rows = {"Image": [Tile(case.image, kind, case.mask) for kind, case in cases]}
+    for name in cases[0][1].maps:
+        rows[name] = [Tile(case.image, kind, case.mask, case.maps[name]) for kind, case in cases]
+    save_sheet(rows, path)

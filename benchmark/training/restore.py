@@ -1,0 +1,121 @@
+"""A trained model, rebuilt from its checkpoint alone, and new data prepared as its own was."""
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from benchmark.config import needs, recipes
+from benchmark.config.recipes import Config
+from benchmark.training.parser import RecipeCLI
+from datamodules import sources
+from datamodules.manifest import Manifest
+from datamodules.module import NoduleData
+from datamodules.utils.errors import InputError
+from models.base import Model
+from models.training import checkpoints
+
+
+@dataclass(frozen=True)
+class Restored:
+    cli: RecipeCLI
+    # The data settings that it was trained with, and `NoduleData.describe_training` of those data.
+    trained_data: Config
+    saw: dict[str, Any]
+
+    def data(self, new_source_is_all_test: bool = False) -> NoduleData:
+        """The data that the config names."""
+        data = self.cli.datamodule
+        if data.source == self.trained_data["source"]:
+            return self._ready(data)
+        options = {} if data.options == self.trained_data["options"] else data.options
+        return self.other_data(data.source, options, data.new_cases or new_source_is_all_test)
+
+    def other_data(
+        self, source: str, options: Mapping[str, Any] | None = None, new_cases: bool = True
+    ) -> NoduleData:
+        """Other cases, under the training data's crop, window and field of view."""
+        own = self.trained_data["options"] if source == self.trained_data["source"] else None
+        given = {**(own or {}), **(options or {})}
+        given = _preparation(sources.load(source, False, given), self.saw) | given
+        changes: Config = {"source": source, "options": given, "new_cases": new_cases}
+        return self._ready(NoduleData(**dict(self.cli.datamodule.hparams) | changes))
+
+    def _ready(self, data: NoduleData) -> NoduleData:
+        data.setup()
+        needs.require(self.cli.recipe, data.manifest)
+        return data
+
+
+def stored_config(path: Path) -> Config:
+    """A checkpoint's config, without what belongs to the machine and the fit that wrote it."""
+    config = checkpoints.migrate(checkpoints.read(path))["config"]
+    if "data" not in config:
+        raise InputError(f"{path} holds a model that was never fitted.")
+    return config | {"trainer": {"precision": config["trainer"]["precision"]}, "ckpt_path": None}
+
+
+def restore(path: Path, configs: Sequence[Config] = (), options: Sequence[str] = ()) -> Restored:
+    """Options and further configs beat the stored settings. Naming the recipe again does not."""
+    stored, saw = stored_config(path), checkpoints.read(path)["saw"]
+    further = [config for config in configs if config.get("recipe", "") != stored.get("recipe")]
+    with torch.random.fork_rng(devices=[]):
+        first = recipes.override(stored, {"data.crop": saw["crop"]})
+        cli = RecipeCLI([first, *further], options, seeds=False)
+    load_weights(cli.model, path)
+    return Restored(cli, stored["data"], saw)
+
+
+def load_weights(model: Model, path: Path) -> dict[str, Any]:
+    checkpoint = checkpoints.read(path)
+    model.on_load_checkpoint(checkpoint)
+    try:
+        model.load_state_dict(checkpoint["state_dict"])
+    except RuntimeError as error:
+        trained = checkpoint["config"].get("recipe", "another model")
+        raise InputError(
+            f"{path} was trained as {trained}, and does not fit the model that the "
+            "command describes. Leave out --config and --model: the checkpoint has them."
+        ) from error
+    return checkpoint
+
+
+def warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+
+
+def _preparation(manifest: Manifest, saw: dict[str, Any]) -> dict[str, Any]:
+    """The training data's window and field of view. An 8-bit picture has been windowed already."""
+    windowed = any("8-bit" in sample.facts.scaling for sample in manifest.samples)
+    names = ["field_of_view"] if windowed else ["field_of_view", "window"]
+    return {name: saw[name] for name in names if saw[name]}
+
+
+def overlap_warnings(data: NoduleData, saw: dict[str, Any]) -> list[str]:
+    """What training has seen of these data's test part."""
+    tested = data.samples(data.parts.test)
+    pictures, patients = set(saw["pictures"]), set(saw["patients"])
+    warnings = []
+    if count := sum(sample.facts.picture in pictures for sample in tested):
+        warnings.append(f"{count} of these {len(tested)} images were used in training.")
+    if count := len({sample.patient for sample in tested} & patients):
+        warnings.append(f"{count} of these patients' ids were used in training.")
+    if {saw["source"], data.manifest.source} == {"lidc", "luna16"}:
+        warnings.append("LUNA16's scans are LIDC's, so training may have used these patients.")
+    return warnings
+
+
+def data_warnings(data: NoduleData, saw: dict[str, Any]) -> list[str]:
+    """What the user should know before trusting scores of these data's test part."""
+    warnings = overlap_warnings(data, saw)
+    scalings = {sample.facts.scaling for sample in data.samples(data.parts.test)}
+    if other := scalings - set(saw["scalings"]):
+        warnings.append(
+            f"Grey levels here follow {', '.join(sorted(other))}, "
+            f"and in training followed {', '.join(saw['scalings'])}."
+        )
+    return warnings

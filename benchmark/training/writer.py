@@ -1,0 +1,95 @@
+"""Writing the files of a run folder."""
+
+import json
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+from pytorch_lightning import Trainer
+
+from benchmark.config.departures import budget_name, departures
+from benchmark.runs import keys, store
+from benchmark.training.parser import RecipeCLI
+from benchmark.training.predictions import predict
+from datamodules.module import NoduleData
+from datamodules.splits import SUBGROUP, describe, fold_count, protocol_name
+from datamodules.utils import hardware
+from datamodules.utils.files import write_csv, write_text
+from datamodules.utils.ranks import thirds
+from models.training.loggers import StageLogger
+
+INTENSITY = SUBGROUP + "intensity"
+LIBRARIES = ("nodulebench", "torch", "pytorch-lightning", "timm", "albumentations", "numpy")
+
+
+def write_config(cli: RecipeCLI, folder: Path) -> None:
+    write_text(folder / store.CONFIG, yaml.safe_dump(cli.recipe, sort_keys=False))
+
+
+def write_run(cli: RecipeCLI, folder: Path, notes: list[str]) -> None:
+    model, data, trainer = cli.model, cli.datamodule, cli.scoring_trainer()
+    parts = ["train", "val", "test"] if cli.recipe["predict_train"] else ["val", "test"]
+    predictions = pd.concat([predict(trainer, model, data, part) for part in parts])
+    trainer.save_checkpoint(folder / store.CHECKPOINT, weights_only=True)
+    write_csv(folder / store.PREDICTIONS, predictions)
+    split = describe(data.manifest, data.parts)
+    if cli.recipe["intensity_groups"] and INTENSITY not in split:
+        split[INTENSITY] = _intensity_groups(data, split["patient"])
+    write_csv(folder / store.SPLIT, split)
+    for name, table in data.manifest.reference.items():
+        write_csv(folder / name, table)
+    if curve := model.stage_curve + model.curve:
+        write_csv(folder / store.CURVES, pd.DataFrame(curve))
+    model.to(trainer.strategy.root_device).eval()
+    write_text(folder / store.MEASUREMENTS, json.dumps(model.measurements(data), indent=2))
+    model.draw(data, folder)
+    store.mark_complete(folder, _record(cli, notes))
+
+
+def _intensity_groups(data: NoduleData, patients: pd.Series) -> np.ndarray:
+    """Thirds of each patient's mean grey level, cut where the training part's thirds lie."""
+    means = pd.Series([image.mean() for image in data.prepared.images])
+    means = means.groupby(patients.to_numpy()).transform("mean").to_numpy()
+    return thirds(means, means[data.parts.train])
+
+
+def _record(cli: RecipeCLI, notes: list[str]) -> store.Record:
+    config, model, data = cli.recipe, cli.model, cli.datamodule
+    notes = [*model.notes(), *notes]
+    if changed := departures(config):
+        settings = ", ".join(f"{key}={value}" for key, value in changed.items())
+        notes.append(f"Differs from the shipped recipe: {settings}.")
+    seconds = model.seconds_outside_epochs + sum(epoch["seconds"] for epoch in model.curve)
+    libraries = {name: version(name) for name in LIBRARIES}
+    return store.Record(
+        dataset=data.manifest.name,
+        recipe=config["recipe"],
+        protocol=protocol_name(data.manifest, data.split),
+        budget=budget_name(config),
+        fold=data.split.fold,
+        folds=fold_count(data.manifest, data.split),
+        seed=config["seed_everything"],
+        variant=keys.variant_key(config, data.manifest),
+        seconds=round(seconds, 2),
+        marks=list(data.manifest.marks),
+        view=data.prepared.view,
+        hardware=hardware.describe(config["trainer"]["accelerator"]),
+        precision=keys.precision(config),
+        versions={"python": platform.python_version(), **libraries},
+        notes=notes,
+    )
+
+
+def log_stored_curves(cli: RecipeCLI, trainer: Trainer, folder: Path) -> None:
+    """Send a finished run's epochs to the Trainer's loggers, under the names that `fit` uses."""
+    if (path := folder / store.CURVES).is_file():
+        for phase, rows in pd.read_csv(path).groupby("phase", sort=False):
+            stage = "" if phase == cli.model.phase_name else phase
+            curve = [row.dropna().to_dict() for _, row in rows.iterrows()]
+            StageLogger(trainer.loggers, stage).log_curve(curve)
+    for logger in trainer.loggers:
+        logger.log_hyperparams(dict(cli.model.hparams))
+        logger.finalize("success")

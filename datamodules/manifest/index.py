@@ -1,0 +1,122 @@
+"""Open each image once, and remember what it showed for as long as its files do not change."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from datamodules.manifest import Entry, Facts
+from datamodules.readers.cases import Box, Case, grey_range, own_range, read_case, to_levels
+from datamodules.utils.cache import Cache
+from datamodules.utils.errors import InputError
+from datamodules.utils.keys import content_key, source_key
+from datamodules.utils.processes import in_threads
+
+THUMBNAIL_SIDE = 16
+INDEX = Cache("index")
+
+
+@cache
+def reading_code() -> str:
+    """The key of the code that turns files into cases."""
+    package = Path(__file__).parents[1]
+    sources = sorted(file for file in package.glob("sources/*.py") if file.name != "download.py")
+    return source_key(Path(__file__), package / "readers", *sources)
+
+
+def file_stamps(paths: Sequence[Path]) -> list[tuple[int, ...]]:
+    """The change time also moves when a copy keeps the size and the modification time."""
+    return [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, paths)]
+
+
+def inspect_all(entries: Sequence[Entry], index_name: str) -> list[Facts | InputError]:
+    """Each entry's facts, or what is wrong with it."""
+    opened = iter(_inspect_cached([entry for entry in entries if not entry.test_only], index_name))
+    scans: dict[str, str] = {}
+    return [_unopened(entry, scans) if entry.test_only else next(opened) for entry in entries]
+
+
+def _unopened(entry: Entry, scans: dict[str, str]) -> Facts:
+    """One of up to a million candidates, known by its scan's files and its position."""
+    if entry.patient not in scans:
+        stamps = [stamp[:2] for stamp in file_stamps(entry.origin.paths())]
+        scans[entry.patient] = content_key(
+            reading_code(), stamps, entry.window, entry.field_of_view
+        )
+    content = f"{scans[entry.patient]}{entry.coordinates}"
+    return Facts(content, picture=content, place="centre")
+
+
+def _inspect_cached(entries: Sequence[Entry], index_name: str) -> list[Facts | InputError]:
+    keys = [_key(entry) for entry in entries]
+    with INDEX.lock(index_name):
+        known = {key: Facts(*values) for key, values in (INDEX.load(index_name) or {}).items()}
+        fresh = {
+            key: entry
+            for key, entry in zip(keys, entries, strict=True)
+            if isinstance(key, str) and key not in known
+        }
+        outcomes = in_threads(_inspect, list(fresh.values()), "Reading images")
+        found = {key: outcome for outcome, key in zip(outcomes, fresh, strict=True)} | known
+        results = [found[key] if isinstance(key, str) else key for key in keys]
+        if fresh:
+            sound = {k: r for k, r in zip(keys, results, strict=True) if isinstance(r, Facts)}
+            INDEX.save(index_name, sound)
+    return results
+
+
+def _key(entry: Entry) -> str | InputError:
+    try:
+        stamps = file_stamps(entry.origin.paths())
+    except OSError as error:
+        return InputError(f"{error.filename}: {error.strerror}. Correct the path or add the file")
+    settings = (repr(entry.origin), entry.window, entry.field_of_view)
+    return content_key(reading_code(), settings, stamps)
+
+
+def _inspect(entry: Entry) -> Facts | InputError:
+    try:
+        return _facts(read_case(entry.origin), entry)
+    except InputError as error:
+        return InputError(str(error))  # without the traceback, which holds the pixels
+
+
+def _facts(case: Case, entry: Entry) -> Facts:
+    import cv2
+
+    shape = case.pixels.shape
+    if not np.isfinite(case.pixels).all():
+        raise InputError("the image holds NaN or infinite values. Export it again")
+    boxes = [box.within(shape) for box in case.boxes]
+    if any(min(box.width, box.height) <= 0 for box in boxes):
+        raise InputError(f"the box is outside the image of {shape[1]}x{shape[0]}. Correct it")
+    window, scaling = grey_range(case, entry.window)
+    grey = to_levels(case.pixels, window)
+    small = cv2.resize(grey.astype(np.float32), (THUMBNAIL_SIDE,) * 2, interpolation=cv2.INTER_AREA)
+    region = case.region()
+    if region is not None and not boxes:
+        boxes = [Box.around(region)]
+    masks = [_digest(np.packbits(m)) for m in (case.mask, case.second_mask) if m is not None]
+    settings = (case.spacing, case.boxes, case.point, case.is_ct, window, entry.field_of_view)
+    return Facts(
+        content=content_key(_digest(case.pixels), masks, settings),
+        picture=_digest(grey),
+        rows=shape[0],
+        columns=shape[1],
+        scaling=scaling,
+        thumbnail=to_levels(small, own_range(small)).tobytes().hex(),
+        has_mask=case.mask is not None,
+        has_second_mask=case.second_mask is not None,
+        place=str(case.point or [tuple(box) for box in boxes] or ""),
+        lesion_side=min((min(box.width, box.height) for box in boxes), default=None),
+        lesion_area=None if region is None else float(region.sum() * np.prod(case.spacing)),
+        box_clipped=any(box.leaves(shape) for box in case.boxes),
+        from_volume=case.from_volume,
+        header_patient=case.header_patient and content_key(case.header_patient),
+    )
+
+
+def _digest(array: np.ndarray) -> str:
+    return hashlib.sha256(str(array.shape).encode() + array.tobytes()).hexdigest()[:20]

@@ -1,0 +1,1 @@
+"""From a case's own pixels to a model's input."""

@@ -1,0 +1,182 @@
+"""Window, crop and resize every image once, into a memory-mapped cache."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from datamodules.manifest import Crop, Manifest, Sample
+from datamodules.readers.cases import (
+    CT_FIELD_OF_VIEW,
+    Box,
+    Case,
+    grey_range,
+    own_range,
+    read_case,
+    to_levels,
+)
+from datamodules.utils.cache import Cache, Format
+from datamodules.utils.errors import InputError, UnsupportedError
+from datamodules.utils.keys import code_key, content_key
+from datamodules.utils.processes import in_threads
+
+# Outside CT, crops are squares this many times the lesion's longer side, to show its margin.
+CONTEXT = 1.5
+
+
+@dataclass(frozen=True)
+class View:
+    """What a model sees of each case.
+
+    Args:
+        size: The side of the square input, in pixels.
+        crop: `whole` image, a crop around the `lesion`, or the data set's own default.
+        interpolation: How images are enlarged. Shrinking always averages, to avoid aliasing.
+        scaling: The data set's window, or each image to its own range.
+    """
+
+    size: int
+    crop: Crop = "auto"
+    interpolation: Literal["linear", "cubic"] = "linear"
+    scaling: Literal["dataset", "minmax"] = "dataset"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Images and masks as N x S x S bytes, in the manifest's order."""
+
+    path: Path
+    shape: tuple[int, int, int]
+    view: str
+
+    @cached_property
+    def images(self) -> np.ndarray:
+        return np.memmap(self.path, np.uint8, "r", shape=self.shape)
+
+    @cached_property
+    def masks(self) -> np.ndarray:
+        return np.memmap(self.path, np.uint8, "r", math.prod(self.shape), self.shape)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Prepared, (self.path, self.shape, self.view)
+
+
+def resolve(manifest: Manifest, view: View) -> View:
+    """The view with its crop decided, or why these data cannot give it."""
+    crop = manifest.crop if view.crop == "auto" else view.crop
+    if crop == "lesion" and not manifest.has_places:
+        raise UnsupportedError(
+            f"a lesion crop needs a mask, box or point for every case, and {manifest.name} lacks "
+            "some. Use crop: whole."
+        )
+    if crop == "whole" and manifest.patches:
+        raise UnsupportedError(f"{manifest.name} is read as patches. Use crop: lesion.")
+    return replace(view, crop=crop)
+
+
+def view_name(manifest: Manifest, view: View) -> str:
+    return "lesion crop" if resolve(manifest, view).crop == "lesion" else "whole image"
+
+
+def prepare(manifest: Manifest, view: View, positions: Iterable[int] | None = None) -> Prepared:
+    """Prepare all samples, or at least those at `positions`; the other rows may stay black."""
+    view = resolve(manifest, view)
+    wanted = None if positions is None else set(positions)
+    # Only test_only samples are ever skipped, so that folds and protocols share one file.
+    rows = [
+        row
+        for row, sample in enumerate(manifest.samples)
+        if wanted is None or row in wanted or not sample.test_only
+    ]
+    contents = [sample.content for sample in manifest.samples]
+    key = content_key(contents, rows, astuple(view), code_key(__name__))
+    shape = (len(manifest.samples), view.size, view.size)
+
+    def read(path: Path) -> Prepared:
+        if path.stat().st_size != 2 * math.prod(shape):
+            raise EOFError(f"{path} is truncated")
+        return Prepared(path, shape, view_name(manifest, view))
+
+    return Cache("prepared", Format(".u8", partial(_write, manifest, view), read)).get(
+        key, lambda: rows
+    )
+
+
+def _write(manifest: Manifest, view: View, path: Path, rows: list[int]) -> None:
+    count, area = len(manifest.samples), view.size**2
+    samples = [manifest.samples[row] for row in rows]
+    rendered = in_threads(lambda sample: render(sample, view), samples, "Preparing images")
+    # Plain writes, because a full disk kills a process that writes through a memory map.
+    with path.open("wb") as file:
+        file.truncate(2 * count * area)
+        for (image, mask), row in zip(rendered, rows, strict=True):
+            file.seek(row * area)
+            file.write(image.tobytes())
+            if mask.any():
+                file.seek((count + row) * area)
+                file.write(mask.tobytes())
+
+
+def render(sample: Sample, view: View) -> tuple[np.ndarray, np.ndarray]:
+    """One sample's image and mask under a resolved view."""
+    try:
+        case = read_case(sample.origin)
+    except InputError as error:
+        raise InputError(f"{sample.mention}: {error}.") from error
+    region = case.region()
+    frame = Box(0, 0, *case.pixels.shape[::-1])
+    if view.crop == "lesion":
+        frame = _lesion_frame(case, region, sample)
+    rows, columns = _overlap(frame, case.pixels.shape)
+    pixels = case.pixels[rows, columns]
+    window = own_range(pixels) if view.scaling == "minmax" else grey_range(case, sample.window)[0]
+    image = _resize(_pad(to_levels(pixels, window), frame), view.size, view.interpolation)
+    if region is None:
+        return image, np.zeros_like(image)
+    cover = _resize(_pad(region[rows, columns].astype(np.float32), frame), view.size, "linear")
+    # A lesion smaller than one output pixel keeps the pixel that it covers most.
+    return image, ((cover >= min(0.5, cover.max())) & (cover > 0)).astype(np.uint8)
+
+
+def _lesion_frame(case: Case, region: np.ndarray | None, sample: Sample) -> Box:
+    if region is not None:
+        lesion = Box.around(region)
+    else:
+        assert case.point
+        lesion = Box(*case.point, 1, 1)
+    row_mm, column_mm = case.spacing
+    in_hounsfield_units = case.is_ct or (sample.window is not None and sample.window[0] < 0)
+    if sample.field_of_view:
+        side = sample.field_of_view
+    elif in_hounsfield_units or region is None:
+        side = CT_FIELD_OF_VIEW
+    else:
+        side = CONTEXT * max(lesion.width * column_mm, lesion.height * row_mm)
+    width, height = max(1, round(side / column_mm)), max(1, round(side / row_mm))
+    left, top = lesion.x + (lesion.width - width) / 2, lesion.y + (lesion.height - height) / 2
+    return Box(round(left), round(top), width, height)
+
+
+def _overlap(frame: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:
+    x, y, width, height = map(int, frame.within(shape))
+    return slice(y, y + height), slice(x, x + width)
+
+
+def _pad(inside: np.ndarray, frame: Box) -> np.ndarray:
+    """Black where the frame leaves the image, so the lesion stays central and to scale."""
+    padded = np.zeros((int(frame.height), int(frame.width)), inside.dtype)
+    top, left = int(max(-frame.y, 0)), int(max(-frame.x, 0))
+    padded[top : top + inside.shape[0], left : left + inside.shape[1]] = inside
+    return padded
+
+
+def _resize(image: np.ndarray, size: int, interpolation: str) -> np.ndarray:
+    import cv2
+
+    enlarging = cv2.INTER_CUBIC if interpolation == "cubic" else cv2.INTER_LINEAR
+    method = cv2.INTER_AREA if min(image.shape) > size else enlarging
+    return cv2.resize(image, (size, size), interpolation=method)

@@ -1,0 +1,1 @@
+"""What knows nothing of images or models: errors, files, keys, the cache and processes."""

@@ -1,0 +1,86 @@
+"""Reading text and YAML, and writing files atomically."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import yaml
+
+from datamodules.utils.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which becomes `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_csv(path: Path, table: "DataFrame") -> None:
+    write_text(path, table.to_csv(index=False))
+
+
+def output_folder(given: str | Path) -> Path:
+    path = Path(given)
+    if path.exists() and not path.is_dir():
+        raise InputError(f"The output folder {path} is a file. Name a folder.")
+    return path
+
+
+def refuse_overwriting(inputs: list[Path], out: Path, written: tuple[str, ...]) -> None:
+    outputs = {(out / name).resolve() for name in written}
+    for path in inputs:
+        if path.resolve() in outputs:
+            raise InputError(f"The results would overwrite {path}. Name another output folder.")
+
+
+def read_text(path: Path) -> str:
+    """Text in one of the encodings that editors and spreadsheets save."""
+    from charset_normalizer import from_path
+
+    match = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None:
+        raise InputError(f"{path} is not text in a usual encoding. Save it as UTF-8.")
+    return str(match)
+
+
+class YamlLoader(yaml.SafeLoader):
+    """Refuses a key that is given twice, where PyYAML would keep the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if (name := str(key.value).casefold()) in seen:
+                problem = f"{key.value} is set twice"
+                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+            seen.add(name)
+        return super().construct_mapping(node, deep)
+
+
+def parse_yaml(content: str | bytes, path: Path, loader: type[YamlLoader] = YamlLoader) -> Any:
+    try:
+        return yaml.load(content, loader)
+    except yaml.MarkedYAMLError as error:
+        line = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
+        raise InputError(f"{path} is not valid YAML: {error.problem}{line}.") from error
+    except yaml.YAMLError as error:
+        raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error

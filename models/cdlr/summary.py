@@ -1,0 +1,73 @@
+"""What a fit tells its reader: measurements and notes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from models.cdlr import clinical
+from models.cdlr.extraction import MIN_SECOND_MASKS, Outline
+from models.cdlr.fitting import Result, Training
+from models.cdlr.selection import passed
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`names` has one for each column of the training features."""
+
+    inputs: str
+    training: Training
+    result: Result
+    names: list[str]
+    outline: Outline | None
+
+    @property
+    def selected_names(self) -> list[str]:
+        return [self.names[column] for column in self.result.selected.columns]
+
+    def _stages(self) -> list[dict[str, Any]]:
+        return [
+            {"kind": kind, "stage": stage, "features_left": count}
+            for kind, fitted in self.result.selected.pipelines.items()
+            for stage, count in {"start": fitted.n_features_in_, **passed(fitted)}.items()
+        ]
+
+    def measurements(self) -> dict[str, Any]:
+        selected = self.result.selected
+        found: dict[str, Any] = {
+            "features_selected": len(selected.columns),
+            "svm_c": self.result.cost,
+            "held_out_auroc": self.result.held_out_auroc,
+        }
+        if self.outline:
+            found["features_extracted"] = len(self.training.icc)
+        if stages := self._stages():
+            found["selection"] = stages
+        if selected.screened:
+            found["odds_ratios"] = clinical.odds_ratios(self.training.terms, selected.screened)
+        return found | {"model_inputs": [{"feature": name} for name in self.selected_names]}
+
+    def notes(self) -> list[str]:
+        selected, notes = self.result.selected, []
+        if self.inputs == "cdlr" and not self.training.terms:
+            notes.append("Ran as DLR: the data have no clinical covariates that vary.")
+        if self.outline == "perturbed":
+            notes.append(
+                f"ICC comes from perturbed masks: fewer than {MIN_SECOND_MASKS} training cases "
+                "have a second reader's."
+            )
+        notes += [
+            f"No {row['kind']} feature passed the {row['stage']} stage, so the best one was kept."
+            for row in self._stages()
+            if not row["features_left"]
+        ]
+        if screened := selected.screened:
+            effects = [*screened.univariable.items(), *screened.multivariable.items()]
+            terms = self.training.terms
+            if names := sorted({terms[i]["variable"] for i, effect in effects if effect.separated}):
+                notes.append(
+                    f"Some values of {', '.join(names)} separate the classes, so the odds ratios "
+                    "are shrunk by a weak prior. A rare category does that, and so does a column "
+                    "that gives the label away."
+                )
+            if not screened.significant:
+                notes.append("No clinical variable was significant, so the best one was kept.")
+        return notes

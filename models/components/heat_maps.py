@@ -1,0 +1,73 @@
+"""Heat maps of a network: Grad-CAM, input saliency and, where there is one, its attention."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from models.components.backbone import backbones
+
+GRAD_CAM, SALIENCY, ATTENTION = "Grad-CAM", "Saliency", "Attention"
+
+
+def heat_maps(network: nn.Module, images: Tensor, positive: Tensor) -> dict[str, Tensor]:
+    """B x S x S maps, none below zero, of the evidence for each image's class in `positive`."""
+    images = images.clone().requires_grad_()
+    layers = _pooled_layers(network.eval(), images)
+    attention = getattr(network, "attention_layer", lambda: None)()
+    with _outputs_of([*layers, attention] if attention else layers) as outputs:
+        evidence = (network(images) * (2 * positive - 1)).sum()
+    saliency, *gradients = torch.autograd.grad(evidence, [images, *(outputs[x] for x in layers)])
+
+    def enlarge(coarse: Tensor) -> Tensor:
+        return functional.interpolate(coarse.detach(), images.shape[2:], mode="bilinear")[:, 0]
+
+    cams = [_cam(network, outputs[x], slope) for x, slope in zip(layers, gradients, strict=True)]
+    maps = {GRAD_CAM: torch.stack([enlarge(cam) for cam in cams]).sum(0).relu()} if cams else {}
+    maps[SALIENCY] = saliency.abs()[:, 0]
+    if attention:
+        maps[ATTENTION] = enlarge(outputs[attention])
+    return maps
+
+
+def share_in_lesion(heat: Tensor, masks: Tensor) -> Tensor:
+    """Each map's share of heat inside its mask. A blank map counts as a uniform one."""
+    heat = heat.double() + 1e-30
+    return (heat * masks).sum((1, 2)) / heat.sum((1, 2))
+
+
+def _pooled_layers(network: nn.Module, images: Tensor) -> list[nn.Module]:
+    """Those that the network names, else its backbone, else the last convolution with a map."""
+    if hasattr(network, "pooled_layers"):
+        return network.pooled_layers()  # type: ignore[operator]
+    if found := backbones(network):
+        # A transformer's head reads its class token alone, so its last patches get no gradient.
+        by_token = getattr(found[0].net, "global_pool", None) == "token"
+        return [found[0].net.blocks[-1].norm1 if by_token else found[0]]
+    convolutions = [layer for layer in network.modules() if isinstance(layer, nn.Conv2d)]
+    with _outputs_of(convolutions) as outputs, torch.no_grad():
+        network(images[:1])
+    return [layer for layer, output in outputs.items() if output.shape[-1] > 1][-1:]
+
+
+def _cam(network: nn.Module, activation: Tensor, gradient: Tensor) -> Tensor:
+    if not hasattr(network, "pooled_layers") and (found := backbones(network)):
+        activation, gradient = found[0].as_map(activation), found[0].as_map(gradient)
+    # A sum where Grad-CAM has a mean: it scales maps of different sizes alike, so that they add.
+    return (gradient.sum((2, 3), keepdim=True) * activation).sum(1, keepdim=True)
+
+
+@contextmanager
+def _outputs_of(layers: Sequence[nn.Module]) -> Iterator[dict[nn.Module, Tensor]]:
+    outputs: dict[nn.Module, Tensor] = {}
+
+    def keep(layer: nn.Module, _: object, output: Tensor) -> Tensor:
+        outputs[layer] = output
+        return output.clone()  # the next layer may work in place
+
+    with ExitStack() as hooks:
+        for layer in layers:
+            hooks.enter_context(layer.register_forward_hook(keep))
+        yield outputs

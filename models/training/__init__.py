@@ -1,0 +1,1 @@
+"""How models train: phases, stages, callbacks, checkpoints and hardware tuning."""

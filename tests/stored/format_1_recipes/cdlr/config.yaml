@@ -1,0 +1,130 @@
+seed_everything: 42
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: 32-true
+  logger: false
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: null
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  limit_test_batches: null
+  limit_predict_batches: null
+  overfit_batches: 0.0
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: null
+  enable_checkpointing: false
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: null
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  use_distributed_sampler: false
+  profiler: null
+  detect_anomaly: false
+  barebones: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  default_root_dir: null
+  enable_autolog_hparams: true
+  model_registry: null
+model:
+  class_path: models.cdlr.module.Cdlr
+  init_args:
+    inputs: cdlr
+    feature_set: 2d
+    bins: 32
+    backbone: resnet50.tv_in1k
+    pretrained: true
+    tuning:
+      epochs: 20
+      optimizer: adamw
+      learning_rate: 0.0001
+      weight_decay: 0.01
+      schedule: cosine
+      plateau_epochs: 10
+      select: val_loss
+      patience: null
+      sampling: none
+      class_weights: before
+      cutmix: 0.0
+      cutmix_alpha: 1.0
+      label_smoothing: 0.0
+      fixed_statistics: false
+      unfrozen: 1
+      unfreeze_every: null
+      unfrozen_at_most: null
+    components: 128
+    screening:
+      icc: 0.75
+      p_value: 0.05
+      correlation: 0.9
+      folds: 5
+    costs:
+    - 0.1
+    - 1.0
+    - 10.0
+data:
+  source: cases.yaml
+  options: null
+  split:
+    val: 0.15
+    test: 0.15
+    folds: null
+    fold: 0
+    group: patient
+    official: null
+    seed: 0
+  image_size: 224
+  crop: lesion
+  interpolation: linear
+  scaling: dataset
+  batch_size: 4
+  augment:
+  - p: 0.5
+    transform: HorizontalFlip
+  - p: 0.5
+    rotate:
+    - -10
+    - 10
+    scale:
+    - 0.9
+    - 1.1
+    transform: Affine
+    translate_percent:
+    - -0.05
+    - 0.05
+  - brightness_limit: 0.1
+    contrast_limit: 0.1
+    p: 0.5
+    transform: RandomBrightnessContrast
+  workers: null
+  new_cases: false
+recipe: cdlr
+needs:
+- masks
+- radiomics
+predict_train: false
+intensity_groups: false
+budget:
+  name: tiny
+  image_size: 32
+  epochs: 3
+  train_samples: 48
+  search_trials: 8
+  gan_epochs: 1
+  radiomics_filters:
+  - original
