@@ -4,7 +4,7 @@
     result = score(predictions)
     result.metrics["auroc"]                        # an Estimate: .value, .low, .high
     result.confusion                               # {"tp": ..., "fn": ..., "fp": ..., "tn": ...}
-    per_fold(predictions)                          # a DataFrame: one row per fold, one column per metric
+    per_fold(predictions)                          # a DataFrame of folds by metrics
     score(read_row(row, 0.5, part="train"))        # another part
     score(predictions.subset(predictions.cases["subgroup:Scanner"] == "A"))
     small_lesions(predictions)                     # the positives under 70 px, or None

@@ -12,7 +12,7 @@ RETINEX_SCALE = 1 / 8  # of the image's side
 
 @dataclass(frozen=True)
 class Clahe:
-    """Eq. 3 and 4, in OpenCV's terms: `tile` tiles per side, and `clip` times a bin's mean count."""
+    """Eq. 3 and 4, in OpenCV's terms: `tile` tiles per side, `clip` times a bin's mean count."""
 
     clip: float
     tile: int
