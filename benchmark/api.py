@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from datamodules.utils.errors import InputError
-from datamodules.utils.files import output_folder, refuse_overwriting, write_text
+from datamodules.utils.files import output_folder, write_text
+from datamodules.utils.overwriting import begins_with, refuse_overwriting
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,6 +39,7 @@ __all__ = [
 Name = str | Path
 Names = Name | Sequence[Name] | None
 Settings = Mapping[str, Any] | None
+AUDIT_OPENING = '{\n  "dataset":'
 
 
 def bench(
@@ -47,6 +49,7 @@ def bench(
     budget: Name = "quick",
     protocol: str | None = None,
     seeds: int = 1,
+    with_controls: bool = False,
     settings: Settings = None,
     out: Name = "results",
     slurm: Settings = None,
@@ -62,21 +65,28 @@ def bench(
         budget: quick, reduced, paper or a YAML file.
         protocol: holdout, cv5, cv10 or official.
         seeds: The number of training seeds.
+        with_controls: Add each recipe's declared control, if the sweep lacks it.
         settings: Overrides by dotted key, as for `--set`.
         out: The folder for runs and the report.
         slurm: Run on Slurm, with any of partition, minutes, gpus, cpus, gigabytes and at_once.
         dry_run: Return the jobs instead, and train nothing.
         verbose: Print the audit's findings and the comparison table.
     """
-    from benchmark.report import publish
+    from benchmark.report import check_folder, mention_other_runs, publish
     from benchmark.sweep import runner
-    from benchmark.sweep.plan import plan, requests_for
+    from benchmark.sweep.plan import add_controls, plan, requests_for
 
     sweep = _sweep(out, budget, protocol, seeds, settings, slurm, dry_run)
-    planned = plan(requests_for(_listed(recipes), _listed(data)), sweep)
+    requests = requests_for(_listed(recipes), _listed(data))
+    check_folder(sweep.out)
+    planned = plan(add_controls(requests, sweep) if with_controls else requests, sweep)
     if dry_run:
         return runner.list_jobs(planned)
-    return publish(runner.run(planned, sweep.out, verbose), sweep.out, verbose)
+    rows = runner.run(planned, sweep.out, verbose)
+    results = publish(rows, sweep.out, verbose)
+    if verbose:
+        mention_other_runs([run for row in rows for run in row.runs], sweep.out)
+    return results
 
 
 def table(
@@ -98,11 +108,13 @@ def table(
     `name` is PAPER/TABLE, PAPER or a YAML file, and `rows` limits it to some rows. The other
     arguments are those of `bench`. `attrs["failed"]` of the result names any rows that failed.
     """
-    from benchmark.report import csv_text, publish_entries, show
+    from benchmark.report import check_folder, csv_text, publish_entries, show
     from benchmark.tables import evaluate, forecast, plan, render, schema, verdicts
 
     sweep = _sweep(out, budget, protocol, seeds, settings, slurm, dry_run)
     tables = schema.find(str(name))
+    check_folder(sweep.out)
+    refuse_overwriting(sweep.out, {verdicts.FILE: verdicts.OPENING})
     if not data and (own := dict.fromkeys(t.declared.data for t in tables if t.needs_data)):
         print(f"No data were named: using {', '.join(own)}.", file=sys.stderr)
     lines = plan.plan_lines(tables, _listed(rows), _listed(data), sweep, dry_run)
@@ -120,7 +132,7 @@ def table(
     distinct = list(dict.fromkeys(entries.values()))
     results = publish_entries(distinct, sweep.out, render.sections(reruns), verbose)
     judged = verdicts.as_frame(cells)
-    judged.attrs = results.attrs | {"summary": verdicts.tally(cells)}
+    judged.attrs = results.attrs | {"summary": render.conclusion(reruns)}
     return judged
 
 
@@ -131,11 +143,11 @@ def report(
 
     It writes the report, and returns results.csv's rows.
     """
-    from benchmark.report import FILES, publish_entries
+    from benchmark.report import check_folder, publish_entries
     from benchmark.report.sources import gather
 
     inputs, folder = list(map(Path, _listed(paths))), output_folder(out)
-    refuse_overwriting(inputs, folder, FILES)
+    check_folder(folder)
     return publish_entries(gather(inputs), folder, verbose=verbose)
 
 
@@ -147,11 +159,16 @@ def audit(data: Name, *, out: Name | None = None) -> "Audit":
     from datamodules import sources
     from datamodules.audit import audit as examine
     from datamodules.audit.sheet import write_contact_sheet
+    from datamodules.utils.image_sheet import SIGNATURE
 
     # Conflicting labels and a single class are for the audit to show, not to stop at.
     manifest = sources.load(str(data), labelled=False)
     result = examine(manifest)
     if out is not None:
+        if not begins_with(Path(out, "audit.json"), AUDIT_OPENING):
+            refuse_overwriting(
+                Path(out), {"audit.json": AUDIT_OPENING, "contact_sheet.png": SIGNATURE}
+            )
         write_text(output_folder(out) / "audit.json", json.dumps(asdict(result), indent=2))
         write_contact_sheet(manifest, Path(out, "contact_sheet.png"))
     return result

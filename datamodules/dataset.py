@@ -1,6 +1,6 @@
 """Batches, and which images go into them in what order. Every random choice follows a seed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -11,11 +11,10 @@ from torch.utils.data import Dataset, DistributedSampler
 
 from datamodules.augment import Augmentation
 from datamodules.manifest import Sample
-from datamodules.preprocess.prepare import Prepared
+from datamodules.preprocess.prepare import Enhance, Prepared
 
 # A number is the negatives kept per positive.
 Sampling = Literal["none", "oversample"] | float
-Enhance = Callable[[np.ndarray], np.ndarray]
 UNLABELLED = -1
 
 
@@ -53,7 +52,10 @@ class LoaderOptions:
     # Where training resumes. Loader workers fetch batches before Lightning sets the epoch.
     first_epoch: int = 0
     sampling: Sampling = "none"
+    # Applied to the whole slice, before any crop or resize.
     enhance: Enhance | None = None
+    # Applied to the cropped and resized image.
+    enhance_input: Enhance | None = None
     # Further training images of the training part's smaller class.
     extra_images: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint8))
 
@@ -106,8 +108,8 @@ class Images(Dataset):
         else:
             image = self.options.extra_images[position - len(self.samples)]
             mask = np.zeros_like(image)
-        if self.options.enhance:
-            image = self.options.enhance(image)
+        if self.options.enhance_input:
+            image = self.options.enhance_input(image)
         if seed is not None:
             image, mask = self.augmentation(image, mask, seed)
         return position, image, mask
@@ -123,7 +125,7 @@ class Images(Dataset):
             label=torch.from_numpy(self.labels[positions]),
             lesion_area=torch.tensor(areas, dtype=torch.float32),
             cases=Cases([real[p] for p in positions if p in real]),
-            is_enhanced=self.options.enhance is not None,
+            is_enhanced=bool(self.options.enhance or self.options.enhance_input),
         )
 
 

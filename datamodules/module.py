@@ -52,6 +52,7 @@ class NoduleData(LightningDataModule):
         image_size: The side of the images that the model sees, in pixels.
         crop: The whole image, a crop around the lesion, or the data set's own default.
         interpolation: How images are resized.
+        antialias: Shrink images by averaging, whatever the interpolation.
         scaling: Grey levels by the data set's window, or by each image's own range.
         batch_size: Images per training step.
         augment: Training transforms, each {transform: albumentations class, and its arguments}.
@@ -76,6 +77,7 @@ class NoduleData(LightningDataModule):
         new_cases: bool = False,
         max_image_size: int | None = None,
         max_train_samples: int | None = None,
+        antialias: bool = True,
     ) -> None:
         super().__init__()
         source = str(source)
@@ -88,7 +90,7 @@ class NoduleData(LightningDataModule):
         self.batch_size, self.workers = batch_size, workers
         self.max_train_samples = max_train_samples
         size = min(image_size, max_image_size or image_size)
-        self.view = View(size, crop, interpolation, scaling)
+        self.view = View(size, crop, interpolation, scaling, antialias)
         self.augmentation = Augmentation(augment or [], shrink=size / image_size)
         self.loader_options: LoaderOptions | None = None
 
@@ -102,6 +104,7 @@ class NoduleData(LightningDataModule):
             self.parts = Parts(NO_POSITIONS, NO_POSITIONS, np.arange(len(self.labels)))
         else:
             parts = assign(self.manifest, self.split)
+            self.uncapped_train_size = len(parts.train)
             self.parts = replace(parts, train=self._capped(parts.train))
         self.prepared = prepare(self.manifest, self.view, self.parts.used)
 
@@ -178,7 +181,10 @@ class NoduleData(LightningDataModule):
 
     def _images(self, positions: np.ndarray, labels: np.ndarray) -> Images:
         samples, options = self.manifest.samples, self._options()
-        return Images(positions, samples, labels, self.prepared, options, self.augmentation)
+        prepared = self.prepared
+        if options.enhance:
+            prepared = prepare(self.manifest, self.view, self.parts.used, options.enhance)
+        return Images(positions, samples, labels, prepared, options, self.augmentation)
 
     def _options(self) -> LoaderOptions:
         """Its own if it was derived with some, else those of the model that its Trainer runs."""
@@ -194,8 +200,7 @@ class NoduleData(LightningDataModule):
         if workers is None:
             # Copying from the mapped cache is faster than starting a process to do it.
             augments = isinstance(sampler, SeededSampler) and self.augmentation.transforms
-            would_lag = on_gpu and (augments or images.options.enhance)
-            workers = min(MAX_WORKERS, joblib.cpu_count() - 1) if would_lag else 0
+            workers = min(MAX_WORKERS, joblib.cpu_count() - 1) if on_gpu and augments else 0
         return DataLoader(
             images,
             batch_size=batch_size,

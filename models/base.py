@@ -34,6 +34,8 @@ class Model(LightningModule):
     """
 
     uses_gradients = False
+    # Whether it reads a lesion's outline or size, beyond centring a crop on it.
+    uses_mask = False
     # What curves and messages call the epochs that the Trainer itself runs.
     phase_name = "training"
 
@@ -91,6 +93,10 @@ class Model(LightningModule):
             for backbone in backbones(self)
             if (size := backbone.resize_to) and size[0] != self.image_size
         ]
+
+    def remarks(self) -> list[str]:
+        """What the method has to say of its own workings, for the report's details."""
+        return []
 
     def draw(self, data: NoduleData, folder: Path) -> None:
         """Write figures/*.png, and pictures/*.png for those that show the user's images."""

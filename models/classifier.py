@@ -19,7 +19,7 @@ from datamodules.utils.errors import InputError
 from models.base import Model, to_unit_range
 from models.components import cost
 from models.components.backbone import backbones, load_pretrained
-from models.training.callbacks import KeepBest, RecordCurve
+from models.training.callbacks import EarlierBest, KeepBest, RecordCurve
 from models.training.cpu_tuning import depthwise_in_fp32
 from models.training.cuda_graphs import CudaGraphs, can_capture, kernels_for
 from models.training.optimizers import MakeOptimizer, MakeScheduler, optimizer_of, scheduler_of
@@ -58,6 +58,7 @@ class Classifier(Model):
         self.lr_scheduler: MakeScheduler | None = None
         self.extra_images = LoaderOptions().extra_images
         self.class_weights = torch.ones(2)
+        self.earlier_best: EarlierBest | None = None
         self.graphs: CudaGraphs | None = None
         self._head_fitted_at: int | None = None
 
@@ -206,6 +207,14 @@ class Classifier(Model):
         target = target + self.phase.label_smoothing * (0.5 - target)
         return weighted_cross_entropy(logits, target, self.class_weights), logits
 
+    def validation_step(self, batch: Batch) -> None:
+        logits = self.score(batch)
+        self._evaluate("val", logits, batch.label)
+        if self.is_fitting and self.phase.select == "val_weighted_loss":
+            target, weights = functional.one_hot(batch.label, 2), self.class_weights.to(self.device)
+            loss = weighted_cross_entropy(logits.float(), target, weights)
+            self.log_metric("val_weighted_loss", loss, len(logits))
+
     def backward(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
         if self.graphs:
             self.graphs.backward()
@@ -249,10 +258,9 @@ class Classifier(Model):
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
         image = np.array(data.prepared.images[data.parts.train[0]])
-        enhance = self.loader_options.enhance or np.asarray
 
         def score_one_image() -> float:
-            pixels = torch.tensor(enhance(image), device=self.device)
+            pixels = torch.tensor(image, device=self.device)
             return self(to_unit_range(pixels)[None, None]).item()
 
         size = cost.complexity(self.network, data.view.size)

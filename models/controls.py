@@ -11,7 +11,7 @@ from datamodules.module import NoduleData
 from datamodules.utils.errors import UnsupportedError
 from datamodules.utils.ranks import neighbour_margin, squared_distances
 from models.base import Model
-from models.components.calibration import platt
+from models.components.calibration import logistic_line, platt
 from models.components.fitted import FittedState
 from models.training.stages import Stages
 
@@ -23,9 +23,6 @@ class _Control(FittedState, Model):
         super().__init__()
         self.fitted = {}
 
-    def _calibrate(self, values: Tensor, labels: np.ndarray) -> None:
-        self.fitted["slope"], self.fitted["intercept"] = platt(values.numpy(), labels)
-
     def _log_odds(self, values: Tensor) -> Tensor:
         return self.fitted["slope"] * values + self.fitted["intercept"]
 
@@ -36,6 +33,8 @@ class _Control(FittedState, Model):
 class LesionSize(_Control):
     """The logarithm of the lesion's area, from its mask or box. It sees no pixel."""
 
+    uses_mask = True
+
     def check(self, data: NoduleData) -> None:
         if not data.manifest.has_regions:
             raise UnsupportedError("lesion_size needs a mask or a box for every sample.")
@@ -44,7 +43,8 @@ class LesionSize(_Control):
         data, train = stages.data, stages.data.parts.train
         self.check(data)
         areas = torch.tensor([sample.lesion_area for sample in data.samples(train)])
-        self._calibrate(areas.log(), data.labels[train])
+        slope, intercept = logistic_line(areas.log().numpy(), data.labels[train])
+        self.fitted = {"slope": slope, "intercept": intercept}
 
     def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
         if batch.lesion_area.isnan().any():
@@ -68,7 +68,8 @@ class ThumbnailNeighbour(_Control):
         images, labels, parts = stages.data.prepared.images, stages.data.labels, stages.data.parts
         classes = [np.array(images[parts.train[labels[parts.train] == c]]) for c in (0, 1)]
         self.fitted = {"classes": classes}
-        self._calibrate(self._margin(torch.tensor(images[parts.val])), labels[parts.val])
+        margins = self._margin(torch.tensor(images[parts.val])).numpy()
+        self.fitted["slope"], self.fitted["intercept"] = platt(margins, labels[parts.val])
 
     def forward(self, image: Tensor) -> Tensor:
         return self._log_odds(self._margin((255 * image).round()))

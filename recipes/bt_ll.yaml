@@ -4,6 +4,7 @@
 # chosen: The four projections pass through SiLU, are pooled, and are added.
 # chosen: The recurrences start from zero, and SiLU follows the fusion.
 # chosen: CT is windowed to -1000..400 HU, on the slice of the largest outline, in a fixed crop.
+control: efficientnet_b3
 model:
   class_path: models.bt_ll.module.BtLl
   init_args:
@@ -27,11 +28,14 @@ model:
       optimizer: adam  # stated
       learning_rate: 1.0e-4  # stated
       sampling: none  # stated
-      fixed_statistics: true  # chosen: BatchNorm keeps its ImageNet statistics, as small batches mislead it
       select: val_auroc  # chosen: the paper does not say which epoch it keeps
 data:
   image_size: 300  # stated
   interpolation: cubic  # stated
+  antialias: false  # stated
   batch_size: 8  # stated
-  augment:  # chosen: the strength of the stated elastic deformation
-    - {transform: ElasticTransform, alpha: 120.0, sigma: 12.0, border_mode: 4, p: 0.5}
+  augment:  # chosen: the stated elastic deformation moves a pixel by about 3 px
+    - {transform: ElasticTransform, alpha: 480.0, sigma: 12.0, border_mode: 4, p: 0.5}
+at_small_sizes:
+  model.phase.fixed_statistics: true
+  data.antialias: true

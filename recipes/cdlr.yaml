@@ -2,10 +2,12 @@
 # See docs/papers/cdlr.md.
 # chosen: The SVM has an RBF kernel and balanced classes. C and its calibration come from inner folds.
 # chosen: With deep features, which flatter the training part, they come from the validation part.
-# chosen: Radiomic and deep features pass the selection separately, so neither crowds the other out.
 # chosen: Without a second reader's masks, ICC comes from perturbed ones. Deep features skip it.
 # chosen: A missing clinical value counts as the training median or the commonest category.
 needs: [masks, radiomics]
+control:
+  name: cdlr_deep_only
+  set: {model.inputs: dtl}
 model:
   class_path: models.cdlr.module.Cdlr
   init_args:
@@ -29,6 +31,7 @@ model:
       p_value: 0.05  # stated
       correlation: 0.9  # stated
       folds: 5  # stated
+      fused: joint  # recovered: 31 features are kept of both kinds, and 13 of either alone
     costs: [0.1, 1.0, 10.0]  # chosen: C is the smallest within a standard error of the best
 data:
   image_size: 224  # chosen: ResNet-50's own

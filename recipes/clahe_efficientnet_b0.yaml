@@ -1,6 +1,10 @@
 # EfficientNet-B0 on CLAHE tuned by CMA-ES. See docs/papers/cma_clahe.md.
-# chosen: Clip and tile have OpenCV's meaning, and CLAHE runs on the 8-bit image at the network's size.
+# chosen: Clip and tile have OpenCV's meaning.
+# recovered: CLAHE runs on the whole 8-bit slice, before any crop or resize. Only that gives Table 7's PSNR.
 intensity_groups: true  # stated
+control:
+  name: clahe_efficientnet_b0_raw
+  set: {model.enhancer: identity}
 model:
   class_path: models.cma_clahe.module.EnhancedClassifier
   init_args:
@@ -25,9 +29,10 @@ model:
       class_weights: before  # stated
       cutmix: 0.5  # chosen: the share of batches
       cutmix_alpha: 1.0  # chosen
-      fixed_statistics: true  # chosen: BatchNorm keeps its ImageNet statistics, as small batches mislead it
       unfrozen: 5  # chosen: about the deeper two thirds of the layer groups train first
       unfreeze_every: 5  # chosen: the pace of the stated gradual unfreezing
 data:
   image_size: 224  # stated
   batch_size: 16  # stated
+at_small_sizes:
+  model.phase.fixed_statistics: true

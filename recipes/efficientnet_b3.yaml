@@ -10,11 +10,14 @@ model:
       optimizer: adam
       learning_rate: 1.0e-4
       sampling: none
-      fixed_statistics: true
       select: val_auroc
 data:
   image_size: 300
   interpolation: cubic
+  antialias: false
   batch_size: 8
   augment:
-    - {transform: ElasticTransform, alpha: 120.0, sigma: 12.0, border_mode: 4, p: 0.5}
+    - {transform: ElasticTransform, alpha: 480.0, sigma: 12.0, border_mode: 4, p: 0.5}
+at_small_sizes:
+  model.phase.fixed_statistics: true
+  data.antialias: true

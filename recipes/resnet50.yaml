@@ -11,7 +11,7 @@ model:
       weight_decay: 0.01  # stated
       schedule: cosine  # stated
       select: val_loss  # stated
-      sampling: none  # chosen: upsampling is left to the second phase
+      sampling: oversample  # stated
       class_weights: none  # stated
 data:
   image_size: 224  # stated

@@ -2,6 +2,7 @@
 # See docs/papers/rnnet_mst.md.
 # chosen: The frozen backbone is the baseline row's network, with its BatchNorm in eval mode.
 # chosen: A stage has one block at its own width, which starts as the identity. A 7x7 map stays 7x7.
+control: resnet50
 model:
   class_path: models.rnnet_mst.module.RnnetMst
   init_args:
@@ -18,7 +19,7 @@ model:
       weight_decay: 0.01  # stated
       schedule: cosine  # stated
       select: val_loss  # stated
-      sampling: none  # chosen: upsampling is left to the second phase
+      sampling: oversample  # stated
       class_weights: none  # stated
     phase:
       epochs: 25  # stated
@@ -26,7 +27,7 @@ model:
       learning_rate: 1.0e-4  # stated
       weight_decay: 0.01  # stated
       schedule: cosine  # stated
-      select: val_loss  # stated
+      select: val_weighted_loss  # chosen: the stated lowest validation loss is taken to be Eq. 4's
       sampling: oversample  # stated
       class_weights: before  # recovered: 1.7684 and 0.6971 fit the counts before upsampling
 data:

@@ -4,6 +4,9 @@
 # chosen: G-RAN balances whichever class is smaller, from noise and a real image's warped layout.
 # chosen: Images are grey, so there is no saturation jitter, and are normalised as the weights expect.
 seed_everything: 42  # stated
+control:
+  name: se_hybrid_plain
+  set: {model.architecture: plain, model.transfer.sampling: oversample, model.phase.sampling: oversample}
 model:
   class_path: models.se_hybrid.module.SeHybrid
   init_args:
@@ -32,10 +35,9 @@ model:
       sampling: gan  # stated
       class_weights: after  # chosen: the stated weights are taken after balancing
     phase:
-      epochs: 50  # chosen: the paper trains until convergence
+      epochs: 180  # chosen: the paper trains until convergence, which takes up to 110 epochs in Table 6
       optimizer: adam  # stated
       learning_rate: 1.0e-5  # stated: in Table 1. The text has 1e-4
-      fixed_statistics: true  # chosen: BatchNorm keeps its ImageNet statistics, as small batches mislead it
       unfrozen: 1  # chosen: the top stage, with the head convolution
       unfreeze_every: 5  # chosen: the pace of the stated gradual unfreezing
       unfrozen_at_most: 3  # chosen: the top three stages
@@ -52,3 +54,6 @@ data:
     - {transform: Affine, rotate: [-15, 15], scale: [0.9, 1.1], keep_ratio: true,
        translate_percent: [-0.05, 0.05], border_mode: 4, p: 0.5}
     - {transform: RandomBrightnessContrast, brightness_limit: 0.1, contrast_limit: 0.1, p: 0.5}
+at_small_sizes:
+  model.phase.fixed_statistics: true
+  model.dense_scale: 0.1

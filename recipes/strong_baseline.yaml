@@ -1,4 +1,5 @@
 # A small network, fused with measures of the lesion. See docs/strong-baseline.md.
+control: strong_baseline_image_only
 model:
   class_path: models.strong_baseline.module.StrongBaseline
   init_args:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from datamodules.utils.errors import InputError
-from datamodules.utils.files import output_folder, refuse_overwriting
+from datamodules.utils.files import output_folder
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,14 +20,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     from benchmark import api
-    from benchmark.report import FILES
+    from benchmark.report import check_folder
     from benchmark.runs import store
-    from benchmark.training.apply import NOTICE
+    from benchmark.training.apply import NOTICE, check_own_files
     from benchmark.training.restore import warn
 
-    refuse_overwriting([Path(args.data)], args.out, (*FILES, store.PREDICTIONS, store.SPLIT))
-    if store.is_complete(args.out) or (args.out / "runs").exists():
+    if store.is_run(args.out) or (args.out / "runs").exists():
         raise InputError(f"{args.out} holds a sweep's or a run's results. Name another --out.")
+    check_folder(args.out)
+    check_own_files(args.out)
     trained, path = api.load(args.run), args.out / store.PREDICTIONS
     scored = trained.score(args.data, args.mask)
     warn(scored.warnings)

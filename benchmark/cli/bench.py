@@ -12,13 +12,18 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="shipped recipes' names or YAML files (default: all shipped recipes)",
         **MANY,
     )
+    parser.add_argument(
+        "--with-controls",
+        action="store_true",
+        help="add each recipe's control: the same training without its contribution",
+    )
     add_sweep_arguments(parser, budget="quick")
 
 
 def run(args: Namespace) -> int:
     from benchmark import api
 
-    result = api.bench(args.recipes, **sweep_arguments(args))
+    result = api.bench(args.recipes, with_controls=args.with_controls, **sweep_arguments(args))
     if not args.dry_run:
         return 1 if result.attrs["failed"] else 0
     for job in result.itertuples():

@@ -23,5 +23,10 @@ def run(args: Namespace) -> int:
         print(f"Share of heat inside the lesion, mean of {found.outlined_cases} test cases:")
         for name, share in found.shares.items():
             print(f"  {name:<12} {share:.3f}")
+    for name, count in found.blank.items():
+        if count:
+            print(
+                f"{name} is blank for {count} of {found.outlined_cases} cases, which are left out."
+            )
     print(f"Heat maps: {found.sheet}")
     return 0

@@ -9,6 +9,8 @@ from benchmark.config.recipes import Config
 from datamodules.utils.errors import InputError
 
 DATA_MODULE = "datamodules.module.NoduleData"
+# A budget that shrinks images to this side or less brings in a recipe's `at_small_sizes`.
+SMALL_SIZE = 128
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,13 @@ def with_defaults(config: Config) -> Config:
     return recipes.merge(defaults, config)
 
 
+def takes_setting(config: Config, key: str) -> bool:
+    """False for an argument that the config's model does not have."""
+    section, *path = recipes.key_path(key)
+    is_argument = section == "model" and len(path) > 1
+    return not is_argument or path[1] in with_defaults(config)["model"]["init_args"]
+
+
 def capped_settings(config: Config) -> dict[str, Any]:
     """The settings that the config's budget changes, with their new values."""
     budget, capped = budget_of(config), dict[str, Any]()
@@ -65,6 +74,9 @@ def capped_settings(config: Config) -> dict[str, Any]:
             continue
         if value is None or (type(value) is int and value > cap):
             capped[target] = cap
+    if capped.get("data.max_image_size", SMALL_SIZE + 1) <= SMALL_SIZE:
+        workarounds = recipes.flatten(config.get("at_small_sizes") or {})
+        capped |= {key: v for key, v in workarounds if key not in config.get("uncapped", ())}
     return capped
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from benchmark.config import recipes
-from benchmark.config.budget import budget_of, with_defaults
+from benchmark.config.budget import budget_of, effective, with_defaults
 from benchmark.config.effects import canonical, is_among
 from benchmark.config.recipes import Config
 
@@ -34,12 +34,18 @@ def _shown(normal: Any, given: Any) -> Any:
 
 
 def departures(config: Config) -> dict[str, Any]:
-    shipped: Config = {name: config[name] for name in ("model", "data") if name in config}
+    """Of what really runs: a setting that the budget caps all the same is none."""
+    shipped: Config = {
+        name: config[name] for name in ("model", "data", "at_small_sizes") if name in config
+    }
     if config.get("recipe") in recipes.names():
         shipped = recipes.read(recipes.find(config["recipe"]))
-    changed = {
-        k: v for k, v in differences(config, shipped).items() if not is_among(k, NOT_THE_METHOD)
-    }
+    ran, usual = effective(config), effective(shipped | {"budget": config.get("budget", {})})
+    changed = {k: v for k, v in differences(ran, usual).items() if not is_among(k, NOT_THE_METHOD)}
+    if recipes.get(ran, "data.max_image_size"):
+        changed.pop("data.image_size", None)
+    else:
+        changed.pop("data.max_image_size", None)
     if (budget := budget_of(config)).name in recipes.names(recipes.BUDGETS):
         caps = vars(budget_of(recipes.read(recipes.find(budget.name, recipes.BUDGETS))))
         changed |= {f"budget.{name}": v for name, v in vars(budget).items() if v != caps[name]}

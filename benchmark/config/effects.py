@@ -12,6 +12,7 @@ from benchmark.config.recipes import Config
 NO_EFFECT = (
     "recipe",
     "needs",
+    "control",
     "data.workers",
     "trainer.barebones",
     "trainer.default_root_dir",
@@ -35,6 +36,7 @@ NO_EFFECT = (
 INDIRECT = (
     "budget",
     "uncapped",
+    "at_small_sizes",
     "ckpt_path",
     "data.options",
     "data.source",

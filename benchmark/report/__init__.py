@@ -10,6 +10,7 @@ A cell is plain text or a scoring.Estimate; each format escapes text itself. `sh
 sections without scoring or writing anything, and `csv_text` makes a CSV file that is safe to open.
 """
 
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -24,13 +25,27 @@ from benchmark.report.formats import markup, spreadsheets
 from benchmark.report.formats.spreadsheets import as_frame, csv_text
 from benchmark.report.formats.terminal import show
 from benchmark.report.sections import details, summary
-from benchmark.runs.store import Row
+from benchmark.runs.store import Row, Run, run_folders
 from benchmark.scoring.predictions import YOUDEN
 from datamodules.utils.files import write_text
+from datamodules.utils.overwriting import refuse_overwriting
 
 __all__ = ["Figure", "Section", "Table", "as_frame", "csv_text", "publish", "show"]
 
-FILES = (*spreadsheets.FILES, *markup.FILES)
+
+def check_folder(out: Path) -> None:
+    """Call this before any long work whose report goes into `out`."""
+    refuse_overwriting(out, spreadsheets.OPENINGS | markup.OPENINGS)
+
+
+def mention_other_runs(reported: Sequence[Run], out: Path) -> None:
+    others = set(run_folders(out / "runs")) - {run.folder for run in reported}
+    if others:
+        folder = shlex.quote(str(out))
+        print(
+            f"This report leaves out {len(others)} other runs in that folder. To report on all: "
+            f"nodulebench report {folder} --out {folder}"
+        )
 
 
 def publish(rows: Sequence[Row], out: Path, verbose: bool = True) -> pd.DataFrame:
@@ -62,7 +77,8 @@ def _publish(
     printed: Sequence[Section] = (),
 ) -> pd.DataFrame:
     boards = arrange(entries)
-    comparison = [Section("Comparison", list(map(summary.table, boards)))] if boards else []
+    tables = [table for board in boards for table in summary.tables(board)]
+    comparison = [Section("Comparison", tables)] if boards else []
     sheets = {name: records(boards) for name, records in spreadsheets.FILES.items()}
     for name, (header, rows) in sheets.items():
         write_text(out / name, csv_text(header, rows))

@@ -1,6 +1,6 @@
 """Which entries share a table: those that met the same cases, so that any two can be paired."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -12,6 +12,7 @@ from benchmark import scoring
 from benchmark.report.entries import UNKNOWN, BoardEntry
 from benchmark.scoring import Comparison, Predictions, Significance
 from benchmark.scoring.comparison import mismatch, share_patients
+from benchmark.scoring.metrics import POOLED
 from benchmark.scoring.ranking import AdjustedTest, adjust
 from datamodules.manifest import PATIENTS_UNKNOWN
 
@@ -82,13 +83,39 @@ class Board:
         tests = {
             ("bootstrap", metric): self.findings(partial(Comparison.bootstrap, metric=metric))
             for metric in self.scored[0].score.metrics
-            if all(metric in entry.score.metrics for entry in self.scored)
+            if metric not in POOLED and all(metric in entry.score.metrics for entry in self.scored)
         }
         tests["delong", "auroc"] = self.findings(lambda pair: pair.delong)
         tests["mcnemar", "accuracy"] = self.findings(lambda pair: pair.mcnemar)
         if any(entry.fold_count > 1 for entry in self.scored):
             tests["paired_t", "auroc"] = self.findings(lambda pair: pair.over_folds("auroc"))
         return tests
+
+    def test(self, one: BoardEntry, other: BoardEntry) -> AdjustedTest:
+        tests = self.tests["bootstrap", "auroc"]
+        return tests.get((one, other)) or tests[other, one]
+
+    @cached_property
+    def contributions(self) -> dict[Pair, tuple[Comparison, AdjustedTest]]:
+        """Each row minus its control. These pairs were declared beforehand, so they are a family.
+
+        Where several rows share a recipe's name, nothing says which belong together.
+        """
+        named = defaultdict(list)
+        for entry in self.ranked:
+            named[entry.recipe, entry.budget].append(entry)
+        pairs = {
+            (entry, controls[0]): scoring.compare(entry.score, controls[0].score)
+            for entry in self.ranked
+            if entry.control and len(named[entry.recipe, entry.budget]) == 1
+            if len(controls := named[entry.control, entry.budget]) == 1
+        }
+        tests = adjust({pair: one.bootstrap("auroc") for pair, one in pairs.items()})
+        return {pair: (pairs[pair], tests[pair]) for pair in pairs}
+
+    @property
+    def data_version(self) -> str:
+        return next(filter(None, (entry.data_version for entry in self.entries)), "")
 
     @property
     def against_best(self) -> list[Pair]:
@@ -111,9 +138,11 @@ def place(entry: BoardEntry, boards: list[Board]) -> Board:
     refusal = ""
     for board in candidates:
         cause = mismatch(entry.predictions, board.cases) if entry.predictions else ""
+        if not cause and len({entry.data_version, board.data_version} - {""}) > 1:
+            cause = "another version of the data, or other options for reading it"
         if not cause:
             return board
-        refusal = refusal or f"No paired test against {board.scored[0].name}: {cause}."
+        refusal = refusal or f"No paired test against {board.entries[0].name}: {cause}."
     boards.append(Board(entry.dataset, entry.protocol, refusal=refusal))
     return boards[-1]
 
@@ -137,7 +166,14 @@ def arrange(entries: Sequence[BoardEntry]) -> list[Board]:
     for board in boards:
         protocols = [other.protocol for other in boards if other.dataset == board.dataset]
         seen[board.dataset] += 1
-        if protocols.count(board.protocol) > 1:
+        twins = [b for b in boards if (b.dataset, b.protocol) == (board.dataset, board.protocol)]
+        if (
+            len(twins) > 1
+            and board.data_version
+            and len({b.data_version for b in twins}) == len(twins)
+        ):
+            board.qualifier = f"version {board.data_version[:8]}"
+        elif len(twins) > 1:
             board.qualifier = f"test set {seen[board.dataset]}"
         elif len(protocols) > 1:
             board.qualifier = board.protocol

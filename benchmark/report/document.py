@@ -1,6 +1,7 @@
 """What a report is made of. Each format renders these same blocks, and escapes their text."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,6 +10,8 @@ from pathlib import Path
 from benchmark.scoring import Estimate
 
 UNDEFINED = "undefined"
+# The folders of an absolute path. Those with a space in their name end at the next slash.
+FOLDERS = re.compile(r"(?<![\w.:/~)\]])/(?:[^/\s'\",;()]+(?: [^/\s'\",;():]+){0,3}/)+")
 
 Cell = str | Estimate
 
@@ -63,6 +66,11 @@ def is_number(cell: Cell) -> bool:
 def one_line(text: str) -> str:
     """Users' text without the line breaks and control codes that a format would act on."""
     return " ".join("".join(c if c.isprintable() else " " for c in text).split())
+
+
+def without_folders(text: str) -> str:
+    """A report is shared, and a path can name a person or a hospital."""
+    return FOLDERS.sub("", text)
 
 
 def number(value: float, digits: int = 3) -> str:

@@ -1,14 +1,18 @@
 """A line of the comparison table: a sweep's row or someone's file, ready to be scored."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from benchmark import scoring
+from benchmark.config.controls import control_of, shipped_control
+from benchmark.config.recipes import Config
+from benchmark.report.document import without_folders
 from benchmark.runs.store import Row, Run
 from benchmark.scoring import Estimate, Predictions, Score
+from benchmark.scoring.predictions import Estimator
 from datamodules.utils.errors import InputError
 
 UNKNOWN = "unknown"
@@ -30,6 +34,14 @@ class BoardEntry:
     key: str = ""
     runs: tuple[Run, ...] = ()
     measurements: list[dict[str, Any]] = field(default_factory=list)
+    uses_mask: bool = False
+    data_version: str = ""
+    # What `name` was before it was told apart from others, and its control's.
+    recipe: str = ""
+    control: str = ""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "notes", tuple(map(without_folders, self.notes)))
 
     @cached_property
     def score(self) -> Score:
@@ -41,6 +53,13 @@ class BoardEntry:
         """A lesion can be overlooked only in a whole image."""
         cases = scoring.small_lesions(self.score.predictions)
         return scoring.score(cases) if cases and self.view == "whole image" else None
+
+    @cached_property
+    def training(self) -> Predictions | None:
+        """The training part's predictions, if they were saved. Thresholds are Youden's."""
+        if not (self.runs and self.runs[0].config().get("predict_train")):
+            return None
+        return scoring.read_row(Row(self.dataset, self.name, self.runs), part="train")
 
     @cached_property
     def subgroups(self) -> list[tuple[str, str, Score]]:
@@ -84,7 +103,13 @@ class BoardEntry:
         return float(np.mean([run.record.seconds for run in self.runs])) if self.runs else None
 
 
-def from_row(row: Row, threshold: str | float) -> BoardEntry:
+def control_name(recipe: str, config: Config | None = None) -> str:
+    """Runs of format 1 and files from elsewhere declare none, and go by the shipped recipe."""
+    control = control_of(config) if config and "control" in config else shipped_control(recipe)
+    return control.name if control else ""
+
+
+def from_row(row: Row, threshold: str | float, estimator: Estimator | None = None) -> BoardEntry:
     """A row whose files cannot be scored fails alone, and leaves the others' results whole."""
     records = [run.record for run in row.runs]
     settings: dict[str, Any] = {}
@@ -95,6 +120,8 @@ def from_row(row: Row, threshold: str | float) -> BoardEntry:
             "budget": first.budget,
             "view": first.view,
             "key": first.variant,
+            "uses_mask": first.uses_mask,
+            "data_version": first.data_version,
             "marks": tuple(sorted({mark for record in records for mark in record.marks})),
         }
     if row.skipped or row.failed:
@@ -104,10 +131,13 @@ def from_row(row: Row, threshold: str | float) -> BoardEntry:
         )
     runs = tuple(sorted(row.runs, key=lambda run: (run.record.seed, run.record.fold)))
     try:
+        predictions = scoring.read_row(row, threshold)
         return BoardEntry(
             row.dataset,
             row.name,
-            scoring.read_row(row, threshold),
+            replace(predictions, estimator=estimator or predictions.estimator),
+            recipe=row.name,
+            control=control_name(row.name, runs[0].config()),
             notes=tuple(dict.fromkeys(note for run in runs for note in run.record.notes)),
             runs=runs,
             measurements=[run.measurements() for run in runs],

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from benchmark.report.entries import BoardEntry, from_row
+from benchmark.report.entries import BoardEntry, control_name, from_row
 from benchmark.runs import store
+from benchmark.runs.keys import LIBRARIES
 from benchmark.scoring.predictions import YOUDEN, decide, pool
 from benchmark.scoring.runs import by_seed, has_every_fold, read_saved
 from datamodules.manifest import PATIENTS_UNKNOWN
@@ -20,38 +21,69 @@ def gather(paths: Sequence[Path]) -> list[BoardEntry]:
     named: set[Path] = set()
     files: dict[Path, Path] = {}
     applied: dict[Path, BoardEntry] = {}
+    # By the folder of their recipe.
+    unreadable: dict[Path, str] = {}
     for path in paths:
         # A run's own predictions stand for the run, which knows that they may be simulated.
         folder = path.parent if path.name == store.PREDICTIONS else path
         if not path.exists():
             raise InputError(f"{path} does not exist. Correct the path.")
-        if store.is_complete(folder):
-            runs.append(store.Run.open(folder))
+        if store.is_run(folder):
+            runs += open_runs([folder], unreadable)
             named.add(folder)
         elif (folder / store.APPLIED).is_file() and (entry := from_applied(folder)):
             applied[folder.resolve()] = entry
         elif path.is_file():
             files.setdefault(path.resolve(), path)
-        elif found := store.find_runs(path):
-            runs += found
+        elif found := store.run_folders(path):
+            runs += open_runs(found, unreadable)
         else:
             raise InputError(
                 f"{path} holds no finished run. Name a sweep's output folder, a run folder, "
                 "or predictions files one by one."
             )
-    entries = [*run_entries(runs, named), *applied.values(), *map(from_file, files.values())]
+    entries = [
+        *run_entries(runs, named, unreadable),
+        *applied.values(),
+        *map(from_file, files.values()),
+    ]
     return tell_apart(entries, list(files.values()))
 
 
-def run_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[BoardEntry]:
+def open_runs(folders: Sequence[Path], unreadable: dict[Path, str]) -> Iterator[store.Run]:
+    for folder in folders:
+        try:
+            yield store.Run.open(folder)
+        except store.DamagedError as error:
+            unreadable[folder.resolve().parent] = str(error)
+
+
+def run_entries(
+    runs: Sequence[store.Run], named: set[Path], unreadable: dict[Path, str]
+) -> Iterator[BoardEntry]:
     variants: dict[tuple[str, ...], dict[tuple[int, int], store.Run]] = defaultdict(dict)
     for run in runs:
         record = run.record
-        variant = (record.dataset, record.recipe, record.protocol, record.budget, record.variant)
+        variant: tuple[str, ...] = (
+            record.dataset,
+            record.recipe,
+            record.protocol,
+            record.budget,
+            record.variant,
+        )
+        # The keys of format 1 leave the libraries out.
+        variant += (repr([record.versions.get(name) for name in LIBRARIES]),)
         # A run that is met twice, or was copied, counts once.
         variants[variant].setdefault((record.seed, record.fold), run)
+    unmentioned = dict(unreadable)
     for found in variants.values():
-        yield from variant_entries(list(found.values()), named)
+        for entry in variant_entries(list(found.values()), named):
+            home = next(iter(found.values())).folder.resolve().parent
+            if entry.status == "failed" and home in unmentioned:
+                entry = replace(entry, notes=(unmentioned.pop(home),))
+            yield entry
+    for home, cause in unmentioned.items():
+        yield BoardEntry(home.parent.name, home.name, None, "failed", (cause,))
 
 
 def variant_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[BoardEntry]:
@@ -75,7 +107,8 @@ def variant_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[Boa
             yield from_row(replace(row, runs=alone), YOUDEN)
     else:
         done = max(map(len, by_seed(runs)))
-        cause = f"only {done} of {first.folds} folds are finished. Run its sweep again."
+        cause = f"only {done} of {first.folds} folds are finished with one version of the "
+        cause += "code, data and libraries. Run its sweep again."
         yield from_row(replace(row, runs=tuple(runs), failed=cause), YOUDEN)
 
 
@@ -101,6 +134,9 @@ def from_applied(folder: Path) -> BoardEntry | None:
         view=applied.view,
         marks=tuple(applied.marks),
         key=applied.predictions,
+        uses_mask=applied.uses_mask,
+        recipe=applied.recipe,
+        control=control_name(applied.recipe),
     )
 
 
@@ -118,7 +154,17 @@ def from_file(path: Path) -> BoardEntry:
         notes=(f"left out {unlabelled:,} test cases without a label.",) if unlabelled else (),
         marks=() if "patient" in table else (PATIENTS_UNKNOWN,),
         key=file_key(path),
+        recipe=path.stem,
+        control=control_name(path.stem),
     )
+
+
+def shortest_name(path: Path, files: Sequence[Path]) -> str:
+    """The file's name under as few of its folders as tell it from the others."""
+    parts, every = path.resolve().parts[1:], [file.resolve().parts for file in files]
+    depths = range(2, len(parts))
+    unique = (n for n in depths if sum(other[-n:] == parts[-n:] for other in every) == 1)
+    return str(Path(*parts[-next(unique, len(parts)) :]))
 
 
 def tell_apart(entries: Sequence[BoardEntry], files: Sequence[Path]) -> list[BoardEntry]:
@@ -135,9 +181,6 @@ def tell_apart(entries: Sequence[BoardEntry], files: Sequence[Path]) -> list[Boa
         telling = entry.budget if twins.count(entry.budget) == 1 else entry.key[:8]
         names.append(entry.name if len(twins) == 1 else f"{entry.name} ({telling})")
     taken = Counter([*names, *(entry.name for entry in foreign)])
-    tails = Counter(path.resolve().parts[-2:] for path in files)
     for path in files:
-        tail = path.resolve().parts[-2:]
-        distinct = Path(*tail) if tails[tail] == 1 else path
-        names.append(path.stem if taken[path.stem] == 1 else str(distinct))
+        names.append(path.stem if taken[path.stem] == 1 else shortest_name(path, files))
     return [replace(entry, name=name) for entry, name in zip(entries, names, strict=True)]

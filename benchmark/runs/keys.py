@@ -1,6 +1,8 @@
 """A run's key: everything that can change its predictions, and nothing that cannot."""
 
 from dataclasses import asdict
+from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from benchmark.config import recipes
@@ -15,6 +17,13 @@ from datamodules.utils.keys import code_key, content_key, file_key, module_file,
 
 # The code between a config and a Trainer.
 JOB_CODE = [Path(__file__).parents[1] / "training" / name for name in ("parser.py", "fit.py")]
+# Another version of one of these can give other predictions.
+LIBRARIES = ("torch", "pytorch-lightning", "timm", "albumentations", "numpy", "scikit-learn")
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    return {name: version(name) for name in LIBRARIES}
 
 
 def precision(config: Config) -> str:
@@ -41,7 +50,7 @@ def model_code_key(config: Config) -> str:
 
 def variant_key(config: Config, manifest: Manifest) -> str:
     """Shared by the folds and seeds of one row."""
-    code = model_code_key(config), source_key(*JOB_CODE)
+    code = model_code_key(config), source_key(*JOB_CODE), library_versions()
     settings = canonical(effective(config))
     if settings.get("data.crop") == manifest.crop:
         del settings["data.crop"]

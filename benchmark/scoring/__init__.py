@@ -1,6 +1,6 @@
 """From saved predictions to metrics, intervals and paired tests. Nothing here imports torch.
 
-    predictions = read_row(row, threshold=0.5)     # a store.Row's folds and seeds, pooled
+    predictions = read_row(row, threshold=0.5)     # a store.Row's folds and seeds
     result = score(predictions)
     result.metrics["auroc"]                        # an Estimate: .value, .low, .high
     result.confusion                               # {"tp": ..., "fn": ..., "fp": ..., "tn": ...}
@@ -18,7 +18,7 @@
 
 METRICS maps each metric's name to its title. A LUNA16 row that scored every candidate also has
 `cpm`, and `froc_0.125` to `froc_8`. What is undefined is NaN. With several seeds a metric
-is the mean over seeds, and `result.seed_sd` holds the spread.
+is the mean over seeds, whose spread (`result.seed_sd`) enters its interval and its tests.
 """
 
 from benchmark.scoring.comparison import Comparison, compare, compare_all

@@ -10,6 +10,7 @@ from benchmark.scoring import significance
 from benchmark.scoring.intervals import Estimate, percentile_interval
 from benchmark.scoring.predictions import Predictions
 from benchmark.scoring.scores import Score, score
+from benchmark.scoring.seeds import SeedVariance
 from benchmark.scoring.significance import Significance
 from datamodules.utils.errors import InputError
 
@@ -25,7 +26,12 @@ class Comparison:
     def differences(self) -> dict[str, Estimate]:
         behind = self.first.predictions.patients_behind
         shared = (name for name in self.first.metrics if name in self.second.metrics)
-        return {name: percentile_interval(*self.shift(name), behind(name)) for name in shared}
+        return {
+            name: self._seeds(name).widen(
+                percentile_interval(*self.shift(name), behind(name)), -2, 2
+            )
+            for name in shared
+        }
 
     def shift(self, metric: str) -> tuple[float, np.ndarray]:
         """The observed difference, and the difference in each resample."""
@@ -35,29 +41,51 @@ class Comparison:
             resampled if self.first.predictions.patient_count > 1 else resampled * np.nan,
         )
 
+    def _seeds(self, metric: str) -> SeedVariance:
+        return self.first.seed_variance[metric] + self.second.seed_variance[metric]
+
+    def _test(
+        self, metric: str, difference: float, variance: float, df: float = np.inf
+    ) -> Significance:
+        return significance.t_test(difference, *self._seeds(metric).total(variance, df))
+
     def bootstrap(self, metric: str) -> Significance:
         """The difference over its standard error in the resamples: valid with clustered cases."""
         difference, resampled = self.shift(metric)
         defined = resampled[~np.isnan(resampled)]
-        return significance.z_test(difference, defined.std()) if len(defined) else Significance()
+        return self._test(metric, difference, defined.var()) if len(defined) else Significance()
 
     @cached_property
     def delong(self) -> Significance:
         cases = self.first.predictions
-        test = significance.delong(cases.labels, self.first.placements, self.second.placements)
-        return replace(test, note=dependence(cases))
+        if np.bincount(cases.labels, minlength=2).min() < 2:
+            return Significance()
+        variance = np.square(self.first.influences - self.second.influences).sum()
+        return replace(
+            self._test("auroc", self.shift("auroc")[0], variance), note=dependence(cases)
+        )
 
     @cached_property
     def mcnemar(self) -> Significance:
-        pair = [self.first.predictions, self.second.predictions]
-        return replace(significance.mcnemar(*right_answers(pair)), note=decision_note(pair))
+        """Exact for one seed each. With more, its normal form takes each case's mean over seeds."""
+        first, second = (
+            right_answers(self.first.predictions),
+            right_answers(self.second.predictions),
+        )
+        if len(first) == len(second) == 1:
+            test = significance.mcnemar(first[0], second[0])
+        else:
+            shifts = first.mean(axis=0) - second.mean(axis=0)
+            test = self._test("accuracy", shifts.mean(), np.square(shifts).mean() / len(shifts))
+        return replace(test, note=dependence(self.first.predictions))
 
     def over_folds(self, metric: str) -> Significance:
         """The paired t-test; undefined unless both have the same folds, and several."""
         folds = [side.predictions.cases["fold"].to_numpy() for side in (self.first, self.second)]
         if not np.array_equal(*folds) or folds[0].min() == folds[0].max():
             return Significance()
-        test = significance.paired_t((self.first.folds[metric] - self.second.folds[metric]).values)
+        shifts = (self.first.folds[metric] - self.second.folds[metric]).to_numpy()
+        test = self._test(metric, shifts.mean(), shifts.var(ddof=1) / len(shifts), len(shifts) - 1)
         return replace(test, note="folds are taken as independent, but share training cases")
 
 
@@ -67,13 +95,9 @@ def dependence(predictions: Predictions) -> str:
     return "cases are taken as independent, but some share a patient"
 
 
-def right_answers(methods: Sequence[Predictions]) -> np.ndarray:
-    return np.stack([method.decisions[0] == method.labels for method in methods])
-
-
-def decision_note(methods: Sequence[Predictions]) -> str:
-    seeds = "first seed only" if any(len(method.logits) > 1 for method in methods) else ""
-    return "; ".join(filter(None, [max(map(dependence, methods)), seeds]))
+def right_answers(method: Predictions) -> np.ndarray:
+    """Seeds x cases."""
+    return method.decisions == method.labels
 
 
 def mismatch(first: Predictions, second: Predictions) -> str:
@@ -125,4 +149,7 @@ def compare_all(scores: Sequence[Score]) -> Significance:
     methods = [result.predictions for result in scores]
     for method in methods[1:]:
         require_same_cases(methods[0], method)
-    return replace(significance.cochran_q(right_answers(methods)), note=decision_note(methods))
+    right = np.concatenate(list(map(right_answers, methods)))
+    if len(right) > len(methods):
+        return Significance(note="it is defined for one seed per row")
+    return replace(significance.cochran_q(right), note=max(map(dependence, methods)))

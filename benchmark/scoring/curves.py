@@ -3,6 +3,9 @@
 import numpy as np
 from scipy.special import expit, logit
 
+Curve = tuple[np.ndarray, np.ndarray]
+GRID = np.linspace(0, 1, 801)
+
 
 def operating_points(
     labels: np.ndarray, logits: np.ndarray
@@ -24,13 +27,13 @@ def youden(labels: np.ndarray, logits: np.ndarray) -> float | None:
     return float(levels[best : best + 2].mean())
 
 
-def roc(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def roc(labels: np.ndarray, logits: np.ndarray) -> Curve:
     from sklearn.metrics import roc_curve
 
     return roc_curve(labels, logits, drop_intermediate=False)[:2]
 
 
-def precision_recall(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def precision_recall(labels: np.ndarray, logits: np.ndarray) -> Curve:
     from sklearn.metrics import precision_recall_curve
 
     precision, recall, _ = precision_recall_curve(labels, logits)
@@ -38,7 +41,31 @@ def precision_recall(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray
     return recall[::-1], np.r_[precision[-2], precision[-2::-1]]
 
 
-def calibration(labels: np.ndarray, logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def roc_within(labels: np.ndarray, logits: np.ndarray, strata: np.ndarray) -> Curve:
+    """The strata's curves averaged by their pairs, so that the area is the reported AUROC."""
+    if not strata.any():
+        return roc(labels, logits)
+    own = [(labels[m], logits[m]) for m in _with_both_classes(labels, strata)]
+    heights = [np.interp(GRID, *roc(*cases)) for cases in own]
+    pairs = [np.bincount(cases[0]).prod() for cases in own]
+    return np.r_[0, GRID], np.r_[0, np.average(heights, axis=0, weights=pairs)]
+
+
+def precision_recall_within(labels: np.ndarray, logits: np.ndarray, strata: np.ndarray) -> Curve:
+    """The strata's curves averaged by their positives, as average precision is."""
+    if not strata.any():
+        return precision_recall(labels, logits)
+    members = [m for stratum in np.unique(strata) if labels[m := strata == stratum].any()]
+    lines = [precision_recall(labels[m], logits[m]) for m in members]
+    heights = [precision[np.searchsorted(recall, GRID)] for recall, precision in lines]
+    return GRID, np.average(heights, axis=0, weights=[labels[m].sum() for m in members])
+
+
+def _with_both_classes(labels: np.ndarray, strata: np.ndarray) -> list[np.ndarray]:
+    return [m for stratum in np.unique(strata) if np.ptp(labels[m := strata == stratum])]
+
+
+def calibration(labels: np.ndarray, logits: np.ndarray) -> Curve:
     """Mean probability and share of positives in five bins of about as many cases each."""
     from sklearn.calibration import calibration_curve
 

@@ -1,5 +1,6 @@
-"""Anyone's predictions file: id, label, logit or probability, and perhaps patient, part, fold."""
+"""Anyone's predictions: id, label, logit or probability; perhaps patient, part, fold, decision."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -40,13 +41,14 @@ def read_logits(sheet: Sheet, problems: list[str]) -> np.ndarray:
     return scores if name == "logit" else logit(scores).clip(*LOGIT_RANGE)
 
 
-def read_labels(sheet: Sheet, problems: list[str]) -> np.ndarray:
-    cells = sheet.column("label")
+def read_classes(
+    cells: list[str], column: str, rows: Sequence[int], problems: list[str]
+) -> np.ndarray:
     meanings = values.label_meanings(cells, (), ())
     labels = [meanings.get(values.label_key(cell)) for cell in cells]
     problems += [
-        f"row {number}: the label is {cell!r}. Write 1 for positive and 0 for negative"
-        for number, cell, label in zip(sheet.numbers, cells, labels, strict=True)
+        f"row {number}: the {column} is {cell!r}. Write 1 for positive and 0 for negative"
+        for number, cell, label in zip(rows, cells, labels, strict=True)
         if label is None and not values.is_missing(cell)
     ]
     return np.array(labels, float)
@@ -61,7 +63,7 @@ def read_file(path: Path) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "id": sheet.column("id"),
-            "label": read_labels(sheet, problems),
+            "label": read_classes(sheet.column("label"), "label", sheet.numbers, problems),
             "logit": read_logits(sheet, problems),
             "part": optional(sheet, "part") or "test",
             "fold": optional(sheet, "fold") or "0",
@@ -70,6 +72,8 @@ def read_file(path: Path) -> pd.DataFrame:
     )
     if patients := optional(sheet, "patient"):
         table["patient"] = patients
+    if decisions := optional(sheet, "decision"):
+        table["decision"] = read_classes(decisions, "decision", sheet.numbers, problems)
     for title in sheet.header:
         if title.casefold().startswith(SUBGROUP):
             column = pd.Series(values.categories(sheet.column(title)), sheet.numbers)
@@ -86,6 +90,8 @@ def read_file(path: Path) -> pd.DataFrame:
         for name in ("id", "patient", "fold")
         if name in table
     }
+    if "decision" in table:
+        faults["its decision is empty. Fill it in"] = table["decision"].isna() & (parts == "test")
     problems += [
         f"row {row}: {fault}" for fault, rows in faults.items() for row in table.index[rows]
     ]

@@ -1,5 +1,7 @@
 """Every metric, for any number of resamples at once. A ratio of 0 to 0 is NaN: undefined."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import expit
@@ -20,6 +22,8 @@ METRICS = {
     "brier": "Brier score",
     "ece": "ECE",
 }
+# Of cross-validation alone. It ranks the logits of separately trained models together.
+POOLED = {"auroc_pooled": "Pooled AUROC"}
 CONFUSION = ("tn", "fp", "fn", "tp")
 CALIBRATION_BINS = 10
 
@@ -64,7 +68,8 @@ class Ranking:
             tally(level[chosen], patients[chosen], shape) for chosen in (positive, ~positive, tied)
         )
 
-    def __call__(self, counts: np.ndarray) -> dict[str, np.ndarray]:
+    def totals(self, counts: np.ndarray) -> np.ndarray:
+        """Misordered pairs, all pairs, the sum of the positives' precisions, and positives."""
         # In place, since fresh arrays of this size cost more than the arithmetic.
         positives, fp = self.positives @ counts, self.negatives @ counts
         tp = positives.cumsum(axis=0)
@@ -72,27 +77,37 @@ class Ranking:
         misordered = np.einsum("lr,lr->r", positives, fp)
         if self.ties.nnz:
             misordered -= np.einsum("lr,lr->r", positives, self.ties @ counts) / 2
-        auroc = 1 - misordered / (tp[-1] * fp[-1])
+        pairs = tp[-1] * fp[-1]
         called = np.maximum(np.add(tp, fp, out=fp), 1, out=fp)
         precision = np.divide(tp, called, out=called)
-        return {
-            "auroc": auroc,
-            "average_precision": np.einsum("lr,lr->r", positives, precision) / tp[-1],
-        }
+        return np.array([misordered, pairs, np.einsum("lr,lr->r", positives, precision), tp[-1]])
+
+
+def ranking_metrics(strata: Sequence[Ranking], counts: np.ndarray) -> dict[str, np.ndarray]:
+    """Every pair within a stratum counts alike, and in average precision every positive."""
+    misordered, pairs, precisions, positives = np.sum([one.totals(counts) for one in strata], 0)
+    return {"auroc": 1 - misordered / pairs, "average_precision": precisions / positives}
 
 
 class Tallies:
     """One model's cases summed by patient, so that a resample costs a few sparse products."""
 
     def __init__(
-        self, labels: np.ndarray, logits: np.ndarray, decisions: np.ndarray, patients: np.ndarray
+        self,
+        labels: np.ndarray,
+        logits: np.ndarray,
+        decisions: np.ndarray,
+        patients: np.ndarray,
+        strata: np.ndarray,
+        count: int,
     ) -> None:
-        count = patients.max() + 1
-        self.ranking = Ranking(labels, logits, patients, count)
+        """`count` is the number of patients that a resample draws from."""
+        members = [strata == stratum for stratum in np.unique(strata)]
+        self.strata = [Ranking(labels[m], logits[m], patients[m], count) for m in members]
         self.confusion = tally(2 * labels + decisions, patients, (4, count))
         probabilities = expit(logits)
         errors = probabilities - labels
-        self.squared_errors = np.bincount(patients, errors**2)
+        self.squared_errors = np.bincount(patients, errors**2, count)
         self.calibration_errors = csr_array(
             (errors, (calibration_bins(probabilities), patients)), shape=(CALIBRATION_BINS, count)
         )
@@ -102,7 +117,7 @@ class Tallies:
         confusion = self.confusion @ counts
         total = confusion.sum(axis=0)
         return {
-            **self.ranking(counts),
+            **ranking_metrics(self.strata, counts),
             **decision_metrics(*confusion),
             "brier": self.squared_errors @ counts / total,
             "ece": np.abs(self.calibration_errors @ counts).sum(axis=0) / total,

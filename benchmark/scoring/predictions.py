@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,10 @@ from datamodules.utils.errors import InputError
 
 YOUDEN = "youden"
 YOUDEN_RULE = "Youden's, from the validation part"
+
+# How several folds make one value. Within folds, AUROC and average precision compare only cases
+# that one model scored, and the other metrics count all cases together.
+Estimator = Literal["within_folds", "pooled", "fold_mean"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +34,13 @@ class Predictions:
     rule: str
     # For each seed, what FROC counts; empty unless every candidate of the scans was scored.
     detections: tuple[pd.DataFrame, ...] = ()
+    estimator: Estimator = "within_folds"
+
+    @cached_property
+    def strata(self) -> np.ndarray:
+        """Cases are ranked only against those with the same number here."""
+        folds = pd.factorize(self.cases["fold"])[0]
+        return np.zeros_like(folds) if self.estimator == "pooled" else folds
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -86,9 +98,10 @@ def decide(fold: pd.DataFrame, threshold: str | float, part: str) -> pd.DataFram
         cut, rule = logit(float(threshold)), f"{float(threshold):g}"
     cases = known[known["part"] == part]
     elsewhere = fold.loc[~fold["part"].isin([part, "unused"]), "group"]
-    return cases.assign(
-        decision=cases["logit"] >= cut, rule=rule, seen=cases["group"].isin(elsewhere.unique())
-    )
+    decisions = cases["logit"] >= cut
+    if "decision" in cases and threshold == YOUDEN:
+        decisions, rule = cases["decision"] == 1, "the file's own decisions"
+    return cases.assign(decision=decisions, rule=rule, seen=cases["group"].isin(elsewhere.unique()))
 
 
 def pool(name: str, seeds: Sequence[Sequence[pd.DataFrame]]) -> Predictions:
@@ -98,10 +111,13 @@ def pool(name: str, seeds: Sequence[Sequence[pd.DataFrame]]) -> Predictions:
         raise InputError(f"{name} has no labelled cases to score. Give its test cases labels.")
     if not all(cases["id"].equals(pooled[0]["id"]) for cases in pooled):
         raise InputError(f"The seeds of {name} were tested on different cases. Report them apart.")
+    # Leaving one case out at a time gives no fold two cases to compare.
+    can_stratify = pooled[0].groupby("fold")["label"].nunique().max() > 1
     return Predictions(
         name,
         pooled[0].drop(columns=["logit", "decision", "rule"]),
         np.stack([cases["logit"].to_numpy(float) for cases in pooled]),
         np.stack([cases["decision"].to_numpy(bool) for cases in pooled]),
         " or ".join(sorted({rule for cases in pooled for rule in cases["rule"].unique()})),
+        estimator="within_folds" if can_stratify else "pooled",
     )

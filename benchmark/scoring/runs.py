@@ -8,13 +8,11 @@ import numpy as np
 import pandas as pd
 
 from benchmark.runs import store
+from benchmark.runs.store import EXCLUDED, NODULES, DamagedError
 from benchmark.scoring import froc
 from benchmark.scoring.predictions import YOUDEN, Predictions, decide, pool, validation_cut
 from datamodules.splits import SUBGROUP
 from datamodules.utils.errors import InputError
-
-# LUNA16's reference findings. A run has them only if it scored every candidate of its test scans.
-NODULES, EXCLUDED = "nodules.csv", "excluded.csv"
 
 
 def read_saved(path: Path, required: Sequence[str]) -> pd.DataFrame:
@@ -30,23 +28,22 @@ def read_saved(path: Path, required: Sequence[str]) -> pd.DataFrame:
         )
         return table[[*required, *table.columns.drop(required)]]
     except (OSError, ValueError, KeyError) as error:
-        raise damaged(path, str(error)) from error
-
-
-def damaged(path: Path, cause: str) -> InputError:
-    return InputError(f"{path} is damaged ({cause}). Delete its folder and run again.")
+        raise DamagedError(path, str(error)) from error
 
 
 def read_run(run: store.Run, part: str) -> pd.DataFrame:
     """Every sample of a run's split, with its logit where it has one."""
+    run.verify()
     path = run.folder / store.PREDICTIONS
     split = read_saved(run.folder / store.SPLIT, ["id", "part", "label", "group"])
     saved = read_saved(path, ["id", "logit"]).set_index("id")["logit"]
     if not saved.index.is_unique:
-        raise damaged(path, "an id is repeated")
+        raise DamagedError(path, "an id is repeated")
+    if not saved.index.isin(split["id"]).all() or split["group"].isna().any():
+        raise DamagedError(run.folder / store.SPLIT, "some cases are missing")
     logits = split["id"].map(pd.to_numeric(saved, errors="coerce")).astype(float)
     if lacking := (~np.isfinite(logits[split["part"].isin([part, "val"])])).sum():
-        raise damaged(path, f"{lacking} cases have no finite logit")
+        raise DamagedError(path, f"{lacking} cases have no finite logit")
     return split.assign(logit=logits, fold=run.record.fold)
 
 

@@ -1,8 +1,8 @@
-"""One method's metrics, with intervals from resampling patients."""
+"""One method's metrics, with intervals from resampling patients and from the seeds' spread."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -16,9 +16,10 @@ from benchmark.scoring.intervals import (
     percentile_interval,
     resample,
 )
-from benchmark.scoring.metrics import CONFUSION, METRICS, Tallies
+from benchmark.scoring.metrics import CONFUSION, METRICS, POOLED, Ranking, Tallies, ranking_metrics
 from benchmark.scoring.predictions import Predictions
-from benchmark.scoring.significance import placements
+from benchmark.scoring.seeds import SeedVariance
+from benchmark.scoring.significance import influences
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,26 +31,44 @@ class Score:
     confusion: dict[str, float]
     seed_sd: dict[str, float]
     resampled: dict[str, np.ndarray]
+    seed_variance: dict[str, SeedVariance]
 
     @cached_property
     def folds(self) -> pd.DataFrame:
         return per_fold(self.predictions)
 
     @cached_property
-    def placements(self) -> np.ndarray:
-        """AUROC is linear in DeLong's placements, so their mean over seeds tests its mean."""
-        labels = self.predictions.labels
-        return np.mean([placements(labels, logits) for logits in self.predictions.logits], axis=0)
+    def influences(self) -> np.ndarray:
+        """AUROC is linear in these, so their mean over seeds tests its mean."""
+        cases = self.predictions
+        return np.mean([influences(cases.labels, x, cases.strata) for x in cases.logits], axis=0)
 
 
 def statistic(predictions: Predictions, seed: int) -> Statistic:
-    logits, decisions = predictions.logits[seed], predictions.decisions[seed]
-    tallies = Tallies(predictions.labels, logits, decisions, predictions.patients)
-    if not predictions.detections:
-        return tallies
-    units = pd.Series(predictions.patients).groupby(predictions.cases["patient"]).first()
-    froc = Froc(predictions.detections[seed], units)
-    return lambda counts: tallies(counts) | froc(counts)
+    labels, patients, strata = predictions.labels, predictions.patients, predictions.strata
+    logits, count = predictions.logits[seed], predictions.patient_count
+    columns = labels, logits, predictions.decisions[seed], patients, strata
+    parts: list[Statistic] = [Tallies(*columns, count)]
+    if predictions.estimator == "fold_mean":
+        members = (strata == stratum for stratum in np.unique(strata))
+        folds = [Tallies(*(column[m] for column in columns), count=count) for m in members]  # type: ignore[misc]
+        parts.append(partial(_mean_over_folds, folds))
+    if strata.any():
+        parts.append(partial(_pooled, Ranking(labels, logits, patients, count)))
+    if predictions.detections:
+        units = pd.Series(patients).groupby(predictions.cases["patient"]).first()
+        parts.append(Froc(predictions.detections[seed], units))
+    return lambda counts: {name: value for part in parts for name, value in part(counts).items()}
+
+
+def _mean_over_folds(folds: Sequence[Tallies], counts: np.ndarray) -> dict[str, np.ndarray]:
+    each = [fold(counts) for fold in folds]
+    return {name: np.mean([values[name] for values in each], axis=0) for name in METRICS}
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _pooled(ranking: Ranking, counts: np.ndarray) -> dict[str, np.ndarray]:
+    return {"auroc_pooled": ranking_metrics([ranking], counts)["auroc"]}
 
 
 def statistics(predictions: Predictions) -> list[Statistic]:
@@ -75,14 +94,23 @@ def score(predictions: Predictions) -> Score:
     observed = per_seed(seeds, patients)
     values = observed.mean(skipna=False).to_dict()
     draws = [resample(seed, patients) for seed in seeds]
-    resampled = {name: np.mean([drawn[name] for drawn in draws], axis=0) for name in values}
-    names = [name for name in METRICS | FROC_METRICS if name in values]
+    by_seed = {name: np.array([drawn[name] for drawn in draws]) for name in values}
+    resampled = {name: drawn.mean(axis=0) for name, drawn in by_seed.items()}
+    spread = {name: SeedVariance.of(observed[name].to_numpy(), by_seed[name]) for name in values}
+    metrics = {
+        name: spread[name].widen(
+            estimate(predictions, name, values[name], resampled[name]), -1 if name == "mcc" else 0
+        )
+        for name in METRICS | POOLED | FROC_METRICS
+        if name in values
+    }
     return Score(
         predictions,
-        {name: estimate(predictions, name, values[name], resampled[name]) for name in names},
+        metrics,
         {name: values[name] for name in CONFUSION},
         observed.std(skipna=False).to_dict(),
         resampled,
+        spread,
     )
 
 

@@ -16,7 +16,7 @@ class Significance:
 
     statistic: float = np.nan
     p: float = np.nan
-    df: int | None = None
+    df: float | None = None
     note: str = ""
 
 
@@ -27,34 +27,29 @@ def standardised(difference: float, standard_error: float) -> float:
     return float(difference / standard_error) if standard_error > 1e-12 else np.nan
 
 
-def z_test(difference: float, standard_error: float) -> Significance:
-    z = standardised(difference, standard_error)
-    return Significance(z, float(2 * ndtr(-abs(z))))
+def t_test(difference: float, variance: float, df: float = np.inf) -> Significance:
+    """With infinite degrees of freedom, the z-test."""
+    t = standardised(difference, np.sqrt(variance))
+    if np.isinf(df):
+        return Significance(t, float(2 * ndtr(-abs(t))))
+    return Significance(t, float(2 * stdtr(df, -abs(t))), round(df, 1))
 
 
-def placements(labels: np.ndarray, logits: np.ndarray) -> np.ndarray:
-    """The share of the other class that each case ranks rightly against (DeLong et al. 1988)."""
-    positive = labels == 1
-    shares = np.full(len(labels), np.nan)
-    if positive.any() and not positive.all():
-        shares[positive] = share_below(logits[positive], logits[~positive])
-        shares[~positive] = 1 - share_below(logits[~positive], logits[positive])
-    return shares
+def influences(labels: np.ndarray, logits: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Each case's term in the AUROC's variance, which is the sum of their squares.
 
-
-def delong_variance(labels: np.ndarray, shares: np.ndarray) -> float:
-    """The variance of an AUROC from its placements, or of a difference from their differences."""
-    return sum(
-        np.var(shares[labels == label], ddof=1) / np.sum(labels == label) for label in (0, 1)
-    )
-
-
-def delong(labels: np.ndarray, first: np.ndarray, second: np.ndarray) -> Significance:
-    """Whether two models' AUROCs differ, from their placements."""
-    if np.bincount(labels, minlength=2).min() < 2:
-        return Significance()
-    shift = first - second
-    return z_test(shift[labels == 1].mean(), np.sqrt(delong_variance(labels, shift)))
+    They are DeLong's (1988) placements within each stratum, centred, and weighted by its pairs.
+    """
+    terms, pairs = np.zeros(len(labels)), 0
+    for stratum in np.unique(strata):
+        negative, positive = (np.flatnonzero((strata == stratum) & (labels == c)) for c in (0, 1))
+        pairs += len(positive) * len(negative)
+        for own, others, sign in ((positive, negative, 1), (negative, positive, -1)):
+            if len(own) > 1 and len(others):
+                shares = sign * share_below(logits[own], logits[others])
+                unbiased = np.sqrt(len(own) / (len(own) - 1))
+                terms[own] = len(others) * unbiased * (shares - shares.mean())
+    return terms / pairs if pairs else terms * np.nan
 
 
 def mcnemar(first_right: np.ndarray, second_right: np.ndarray) -> Significance:
@@ -74,14 +69,6 @@ def cochran_q(right: np.ndarray) -> Significance:
         return Significance(0.0, 1.0, len(right) - 1)
     result = cochrans_q(right.T.astype(int))
     return Significance(float(result.statistic), float(result.pvalue), int(result.df))
-
-
-def paired_t(differences: np.ndarray) -> Significance:
-    if len(differences) < 2:
-        return Significance()
-    df = len(differences) - 1
-    t = standardised(differences.mean(), differences.std(ddof=1) / np.sqrt(len(differences)))
-    return Significance(t, float(2 * stdtr(df, -abs(t))), df)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

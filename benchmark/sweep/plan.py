@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from benchmark.config import needs, recipes
+from benchmark.config.budget import takes_setting
 from benchmark.config.compose import compose, split_of
+from benchmark.config.controls import control_of
 from benchmark.config.recipes import Config
 from benchmark.runs import keys, store
 from datamodules import sources
@@ -25,6 +27,8 @@ class Request:
     recipe: str
     data: str
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    # In place of the sweep's own settings.
+    settings: Mapping[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -88,6 +92,25 @@ def requests_for(wanted: Sequence[str], data: Sequence[str]) -> list[Request]:
     ]
 
 
+def add_controls(requests: Sequence[Request], sweep: Sweep) -> list[Request]:
+    """The requests, and each one's control where they lack it."""
+    every = {(request.name, request.data): request for request in requests}
+    for request in requests:
+        if not (control := control_of(configure(request, sweep))):
+            continue
+        recipe, settings = request.recipe, {**sweep.settings, **control.settings}
+        if control.recipe:
+            beside = Path(request.recipe).parent / control.recipe
+            recipe = str(beside if beside.is_file() else recipes.find(control.recipe))
+            config = recipes.read(Path(recipe))
+            settings = {key: v for key, v in settings.items() if takes_setting(config, key)}
+        overrides = {"recipe": control.name, "control": None}
+        settings.pop("control", None)
+        wanted = Request(control.name, recipe, request.data, overrides, settings)
+        every.setdefault((control.name, request.data), wanted)
+    return list(every.values())
+
+
 def configure(request: Request, sweep: Sweep) -> Config:
     config = compose(
         request.recipe,
@@ -95,7 +118,7 @@ def configure(request: Request, sweep: Sweep) -> Config:
         sweep.budget,
         sweep.protocol,
         request.overrides,
-        sweep.settings,
+        sweep.settings if request.settings is None else request.settings,
     )
     if sweep.cluster and not recipes.get(config, "trainer.precision"):
         # The key needs it now, and this machine may have other hardware than the nodes.

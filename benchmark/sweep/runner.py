@@ -37,14 +37,15 @@ def run(rows: Sequence[PlannedRow], out: Path, verbose: bool) -> list[store.Row]
 
 
 def _run(rows: Sequence[PlannedRow], out: Path, server: Server, verbose: bool) -> list[store.Row]:
-    manifests = {row.manifest.name: row.manifest for row in rows}
-    findings = {name: audit(manifest).findings for name, manifest in manifests.items()}
+    manifests = {(row.manifest.name, row.manifest.fingerprint()): row.manifest for row in rows}
+    findings = {which: audit(manifest).findings for which, manifest in manifests.items()}
     rows = _checked(rows, server)
     if rows and all(row.skipped for row in rows):
         reasons = (f"{row.name} on {row.manifest.name} {row.skipped}" for row in rows)
         raise InputError("Nothing can run: " + "; ".join(reasons))
-    for name, found in findings.items():
-        write_text(out / "runs" / name / store.AUDIT, json.dumps({"findings": found}))
+    for (name, version), found in findings.items():
+        path = store.audit_path(out / "runs" / name, version)
+        write_text(path, json.dumps({"findings": found}))
         if found and verbose:
             print(f"Audit of {name}:", *found, sep="\n- ", flush=True)
 

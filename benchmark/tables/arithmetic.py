@@ -10,7 +10,7 @@ from itertools import product
 import numpy as np
 
 from benchmark.scoring.metrics import decision_metrics
-from benchmark.tables.measures import CONFUSION, TITLES
+from benchmark.tables.measures import CONFUSION, Column
 from benchmark.tables.printed import Printed
 from benchmark.tables.schema import PaperTable, TableRow, Tested
 
@@ -105,7 +105,8 @@ def _check_scores(scores: Scores, tested: Tested, truncated: bool) -> Iterator[s
     if len(fitted) - ({"precision", "sensitivity", "f1"} <= fitted) >= TELLING:
         counts = ", ".join(f"{title} {matrix[name]:.0f}" for name, title in CONFUSION.items())
         instead = (
-            f"{_word(name)} {scores[name].like(float(matrix[name]))}, not {scores[name].text}"
+            f"{Column(name).words} {scores[name].like(float(matrix[name]))}, "
+            f"not {scores[name].text}"
             for name in missed
         )
         yield f"The nearest matrix ({counts}) gives {', and '.join(instead)}."
@@ -113,10 +114,6 @@ def _check_scores(scores: Scores, tested: Tested, truncated: bool) -> Iterator[s
         yield "No matrix gives these scores."
         yield from _check_f1(scores)
         yield from _check_prevalence(scores, tested)
-
-
-def _word(name: str) -> str:
-    return TITLES[name] if TITLES[name].isupper() else TITLES[name].lower()
 
 
 def _check_f1(scores: Scores) -> Iterator[str]:

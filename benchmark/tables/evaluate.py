@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from benchmark.config.compose import compose
 from benchmark.report import Figure, Table
@@ -12,12 +13,15 @@ from benchmark.report.entries import BoardEntry, from_row
 from benchmark.report.sections import measurements
 from benchmark.runs import store
 from benchmark.sweep import runner
-from benchmark.tables import measures, studies
+from benchmark.tables import measures, studies, tolerance
+from benchmark.tables.claims import JudgedClaim, judge
 from benchmark.tables.comparability import obstacles
 from benchmark.tables.measures import Column
 from benchmark.tables.plan import Line
 from benchmark.tables.trained import Trained
 from benchmark.tables.verdicts import TableCell
+from datamodules.utils.files import write_bytes
+from datamodules.utils.overwriting import refuse_overwriting
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,7 @@ class Rerun:
     cells: Sequence[TableCell]
     # What must be said of a line, such as why it has no result.
     remarks: Mapping[Line, str]
+    claims: Sequence[JudgedClaim]
     notes: Sequence[str] = ()
     exhibits: Sequence[Table | Figure] = ()
     # How much the paper's protocol leaks on this data.
@@ -48,7 +53,8 @@ def train(lines: Sequence[Line], out: Path, verbose: bool) -> dict[Line, BoardEn
 
     def identity(line: Line) -> object:
         jobs = tuple(job.folder for job in planned[line].jobs)
-        return jobs or (planned[line].manifest.name, line.row.name), line.table.declared.threshold
+        scoring = line.table.declared.threshold, line.table.declared.estimator
+        return jobs or (planned[line].manifest.name, line.row.name), scoring
 
     firsts = {identity(line): line for line in reversed(planned)}
 
@@ -60,7 +66,8 @@ def train(lines: Sequence[Line], out: Path, verbose: bool) -> dict[Line, BoardEn
     for key, line in firsts.items():
         table = f" ({line.table.name.partition('/')[2]})" if taken[label(line)] > 1 else ""
         row = replace(rows[line], name=line.row.name + table)
-        entries[key] = from_row(row, line.table.declared.threshold)
+        entry = from_row(row, line.table.declared.threshold, line.table.declared.estimator)
+        entries[key] = replace(entry, control="")  # the table's claims ask that question
     return {line: entries[identity(line)] for line in planned}
 
 
@@ -96,11 +103,15 @@ def _studied(lines: Sequence[Line], out: Path) -> Rerun:
     for line in lines:
         manifest = line.planned.manifest if line.planned else None
         found[line] = studies.run(study, studies.study_input(line.config, manifest, line.row.of))
-    cells = [
-        TableCell(line, column, found[line].values.get(column.name), obstacles(line))
-        for line in lines
-        for column in _columns(line)
-    ]
+    cells = []
+    for line in lines:
+        reasons = obstacles(line)
+        for column in _columns(line):
+            value = found[line].values.get(column.name)
+            cells.append(
+                TableCell(line, column, value, reasons, value and tolerance.of_mean(value))
+            )
+    claims = list(judge(cells, lambda a, b, column: found[a].less(found[b], column.measure)))
     remarks = {line: studied.note for line, studied in found.items() if studied.note}
     notes, figures = [], []
     if count := found[first].resampled_cases:
@@ -109,14 +120,19 @@ def _studied(lines: Sequence[Line], out: Path) -> Rerun:
         )
     if study.draw:
         shipped = compose(first.row.recipe, first.table.declared.data, "paper")
-        drawn = study.draw(studies.study_input(shipped, None, "all"), out / "figures")
-        figures = [Figure(path, caption) for path, caption in drawn.items()]
-    return Rerun(lines, cells, remarks, notes, figures)
+        with TemporaryDirectory() as drafts:
+            drawn = study.draw(studies.study_input(shipped, None, "all"), Path(drafts))
+            refuse_overwriting(out / "figures", {path.name: "Matplotlib" for path in drawn})
+            for path, caption in drawn.items():
+                figures.append(Figure(out / "figures" / path.name, caption))
+                write_bytes(figures[-1].path, path.read_bytes())
+    return Rerun(lines, cells, remarks, claims, notes, figures)
 
 
 def _scored(lines: Sequence[Line], entries: Mapping[Line, BoardEntry]) -> Rerun:
     cells: list[TableCell] = []
     notes: list[str] = []
+    claims: list[JudgedClaim] = []
     for is_regrouped in dict.fromkeys(line.is_regrouped for line in lines):
         trained = Trained([line for line in lines if line.is_regrouped == is_regrouped], entries)
         for line in trained.lines:
@@ -124,7 +140,11 @@ def _scored(lines: Sequence[Line], entries: Mapping[Line, BoardEntry]) -> Rerun:
             for column in _columns(line):
                 more = _others_obstacles(line, column, trained)
                 reasons = list(dict.fromkeys([*own, *more]))
-                cells.append(TableCell(line, column, trained.value(line, column), reasons))
+                value, accepted = trained.value(line, column), trained.tolerance(line, column)
+                is_reversed = trained.is_reversed(line, column)
+                cells.append(TableCell(line, column, value, reasons, accepted, is_reversed))
+        if not is_regrouped:
+            claims += judge(cells, trained.gain)
         notes += trained.caveats
     remarks = {
         line: f"{entry.status}: {entry.notes[0]}"
@@ -132,7 +152,7 @@ def _scored(lines: Sequence[Line], entries: Mapping[Line, BoardEntry]) -> Rerun:
         if not (entry := entries[line]).predictions
     }
     listings = list(_listings(lines, entries))
-    return Rerun(lines, cells, remarks, notes, listings, _leak(lines, entries))
+    return Rerun(lines, cells, remarks, claims, notes, listings, _leak(lines, entries))
 
 
 def _others_obstacles(line: Line, column: Column, trained: Trained) -> Iterator[str]:

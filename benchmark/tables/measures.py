@@ -6,9 +6,12 @@ from benchmark.config import papers
 from benchmark.report.sections.measurements import MEASUREMENTS
 from benchmark.scoring import METRICS
 from benchmark.scoring.froc import RATES
+from benchmark.scoring.metrics import POOLED
 from benchmark.scoring.subgroups import SMALL_SIDE
 
-SCORES = METRICS | {"cpm": "CPM"} | {f"froc_{rate}": f"At {rate} FP per scan" for rate in RATES}
+SCORES = (
+    METRICS | POOLED | {"cpm": "CPM"} | {f"froc_{rate}": f"At {rate} FP per scan" for rate in RATES}
+)
 CONFUSION = {"tp": "TP", "fn": "FN", "fp": "FP", "tn": "TN"}
 SIZES = {"cases": "Cases", "positives": "Positives", "negatives": "Negatives"}
 # Of a row and the one that it is tested against.
@@ -78,6 +81,11 @@ class Column:
     def title(self) -> str:
         scope = SCOPES.get(self.scope) or " ".join(reversed(self.scope.split("=")))
         return f"{TITLES[self.measure]} {scope}".strip()
+
+    @property
+    def words(self) -> str:
+        """The title, inside a sentence."""
+        return self.title if self.title[:2].isupper() else self.title[0].lower() + self.title[1:]
 
     @property
     def is_paired(self) -> bool:

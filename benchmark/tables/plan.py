@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from benchmark.config import recipes
+from benchmark.config.budget import takes_setting
 from benchmark.config.compose import split_of
 from benchmark.config.recipes import Config
 from benchmark.sweep.plan import PlannedRow, Request, Sweep, configure, plan
@@ -41,6 +42,10 @@ class _Wanted:
     request: Request
     has_data: bool
 
+    def with_settings(self, settings: dict[str, Any]) -> "_Wanted":
+        every = {**(self.request.settings or {}), **settings}
+        return replace(self, request=replace(self.request, settings=every))
+
 
 def plan_lines(
     tables: Sequence[PaperTable],
@@ -65,10 +70,10 @@ def plan_lines(
                 wanted.append(_Wanted(table, row, request, has_data))
             elif _is_named(row, names):
                 raise InputError(f"The row {row.name} runs on {table.declared.data} alone.")
-    wanted, sweep = _share_model_settings(wanted, sweep)
+    wanted = _share_model_settings(wanted, sweep)
     lines = _plan(wanted, sweep)
     leaky = [one for one, line in zip(wanted, lines, strict=True) if _can_leak(line)]
-    regrouped = _plan(leaky, replace(sweep, settings={**sweep.settings, **GROUPED}))
+    regrouped = _plan([one.with_settings(GROUPED) for one in leaky], sweep)
     lines += [replace(line, is_regrouped=True) for line in regrouped]
     return sorted(lines, key=lambda line: tables.index(line.table))
 
@@ -133,26 +138,15 @@ def _choose_rows(
     return chosen
 
 
-def _share_model_settings(wanted: list[_Wanted], sweep: Sweep) -> tuple[list[_Wanted], Sweep]:
+def _share_model_settings(wanted: list[_Wanted], sweep: Sweep) -> list[_Wanted]:
     """`--set model.X` skips the recipes that lack X. If all do, all get it, and refuse a typo."""
-    has = [
-        recipes.get(recipes.read(recipes.find(one.row.recipe)), "model.init_args") or {}
-        for one in wanted
-    ]
+    configs = [recipes.read(recipes.find(one.row.recipe)) for one in wanted]
     own: list[dict[str, Any]] = [{} for _ in wanted]
-    shared = {}
     for key, value in sweep.settings.items():
-        section, _, rest = key.replace(".init_args", "").partition(".")
-        takers = [n for n, names in enumerate(has) if rest.partition(".")[0] in names]
-        if section != "model" or not takers:
-            shared[key] = value
-            continue
-        for taker in takers:
+        takers = [n for n, config in enumerate(configs) if takes_setting(config, key)]
+        for taker in takers or range(len(wanted)):
             own[taker][key] = value
-    return [
-        replace(one, request=replace(one.request, overrides={**one.request.overrides, **settings}))
-        for one, settings in zip(wanted, own, strict=True)
-    ], replace(sweep, settings=shared)
+    return [one.with_settings(settings) for one, settings in zip(wanted, own, strict=True)]
 
 
 def _can_leak(line: Line) -> bool:

@@ -9,10 +9,11 @@ from benchmark.config.compose import split_of
 from benchmark.report import Section, Table, document
 from benchmark.report.document import Block, number, p_value
 from benchmark.scoring import Estimate
-from benchmark.tables import arithmetic, verdicts
-from benchmark.tables.comparability import budget_name, obstacles
+from benchmark.scoring.ranking import LEVEL
+from benchmark.tables import arithmetic, claims, verdicts
+from benchmark.tables.comparability import budget_name, listed, obstacles, other_readings
 from benchmark.tables.evaluate import Rerun
-from benchmark.tables.measures import GAP, Column
+from benchmark.tables.measures import CONFUSION, GAP, Column
 from benchmark.tables.plan import Line
 from benchmark.tables.printed import UNITS, Printed, with_unit
 from benchmark.tables.settings import Setting, open_settings
@@ -20,6 +21,11 @@ from benchmark.tables.verdicts import TableCell
 from datamodules.splits import protocol_name
 
 NOT_AVAILABLE = "not available"
+ESTIMATORS = {
+    "within_folds": "AUROC within folds",
+    "pooled": "folds pooled",
+    "fold_mean": "means over folds",
+}
 
 
 def preview(lines: Sequence[Line]) -> Section:
@@ -49,6 +55,36 @@ def sections(reruns: Sequence[Rerun]) -> list[Section]:
     return [_section(rerun, shown) for rerun in reruns]
 
 
+def conclusion(reruns: Sequence[Rerun]) -> str:
+    """The command's last line, which must hold without the notes above it."""
+    cells = [cell for rerun in reruns for cell in rerun.cells if cell.line.is_judged]
+    reasons = dict.fromkeys(why for cell in cells for why in cell.obstacles)
+    extent = (
+        "This is no reproduction" if all(c.obstacles for c in cells) else "Partly no reproduction"
+    )
+    sentences = [
+        verdicts.tally(cells),
+        claims.tally([claim for rerun in reruns for claim in rerun.claims]),
+        f"{extent}: {'; '.join(reasons)}." if reasons else "",
+        *_readings(cells),
+        *(finding for rerun in reruns for finding in _findings(rerun)),
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def _findings(rerun: Rerun) -> Iterator[str]:
+    """It is written for the table as shipped, so it goes only with a cell that bears it out."""
+    finding = rerun.lines[0].table.declared.finding
+    if finding and any(cell.verdict == verdicts.RECOVERED for cell in rerun.cells):
+        yield finding
+
+
+def _readings(cells: Sequence[TableCell]) -> Iterator[str]:
+    lines = dict.fromkeys(cell.line for cell in cells)
+    if changed := {key: v for line in lines for key, v in other_readings(line).items()}:
+        yield f"Changed from the recipe, where the paper leaves them open: {listed(changed)}."
+
+
 def _section(rerun: Rerun, shown: set[Setting]) -> Section:
     controls = [c for c in rerun.cells if c.line.row.is_control and not c.line.is_regrouped]
     blocks: list[Block] = [
@@ -59,6 +95,8 @@ def _section(rerun: Rerun, shown: set[Setting]) -> Section:
         *_settings(rerun.lines, shown),
         *_plain(rerun, "Controls", controls),
         *_regrouped(rerun),
+        *(claim.sentence for claim in rerun.claims),
+        *_findings(rerun),
     ]
     return Section(rerun.lines[0].table.heading, blocks)
 
@@ -76,6 +114,8 @@ def _conditions(lines: Sequence[Line]) -> str:
     if any(key.startswith("budget.") or not key for key in line.table.reads):
         facts.append(f"budget {budget_name(line)}")
     facts.append("no training" if declared.study else f"threshold {declared.threshold}")
+    if declared.estimator:
+        facts.append(ESTIMATORS[declared.estimator])
     rerun = f"Rerun with {', '.join(facts)}."
     return f"{declared.paper}. {rerun}" if declared.paper else rerun
 
@@ -156,6 +196,20 @@ def _notes(rerun: Rerun, cells: Sequence[TableCell]) -> Iterator[str]:
     yield verdicts.tally(cells)
     if reasons := dict.fromkeys(why for cell in cells for why in [*cell.obstacles, *cell.caveats]):
         yield f"Not comparable: {'; '.join(reasons)}."
+    yield from _readings(cells)
+    if any(
+        c.tolerance and not math.isnan(c.tolerance.low) and c.verdict != verdicts.NOT_COMPARABLE
+        for c in cells
+    ):
+        yield (
+            "Verdicts allow for the sampling error of the paper's test set too, so they use wider "
+            "intervals than these. verdicts.csv has them."
+        )
+    if any(cell.column.measure in CONFUSION and cell.printed for cell in cells):
+        yield "Counts are judged as rates, since the two test sets need not be of one size."
+    for cell in cells:
+        if cell.is_reversed and cell.rerun and cell.rerun.value < LEVEL:
+            yield f"{cell.line.row.name}, {cell.column.title}: the effect is reversed."
     if references := dict.fromkeys(c.line.row.against for c in cells if c.column.is_paired):
         yield f"Rows are tested against {' or '.join(references)}."
     if any(cell.column.scope == GAP for cell in cells):

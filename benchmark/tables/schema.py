@@ -10,7 +10,8 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from benchmark.config import recipes
-from benchmark.tables.measures import OMNIBUS, Column
+from benchmark.scoring.predictions import Estimator
+from benchmark.tables.measures import OMNIBUS, SCORES, Column
 from benchmark.tables.printed import Printed
 from benchmark.tables.studies import STUDIES
 from datamodules import sources
@@ -34,6 +35,7 @@ class _RowFile(_Strict):
     of: Literal["all", "train", "val", "test", "annotated", "excluded"] = "all"
     columns: list[str] = []
     printed: str = ""
+    recovered: list[str] = []
 
 
 class Tested(_Strict):
@@ -43,6 +45,14 @@ class Tested(_Strict):
     negatives: int = Field(0, ge=0)
     cases: int = Field(0, ge=0)
     subset: str = ""
+
+
+class Claim(_Strict):
+    """`row` beats each row of `over` in the measure. Without any, it reaches its printed value."""
+
+    row: str
+    measure: str
+    over: list[str] = []
 
 
 class Declared(_Strict):
@@ -58,6 +68,11 @@ class Declared(_Strict):
     threshold: Literal["youden"] | float = 0.5
     truncated: bool = False
     tested: Tested | None = None
+    estimator: Estimator | None = None
+    published_split: bool = False
+    recovered: list[str] = []
+    claims: list[Claim] | None = None
+    finding: str = ""
     against: str = ""
     columns: list[str] = Field(min_length=1)
     rows: dict[str, _RowFile] = Field(min_length=1)
@@ -79,6 +94,8 @@ class TableRow:
     of: str
     is_control: bool
     printed: dict[Column, Printed | None] = field(default_factory=dict)
+    # The columns whose printed values a setting was worked out from.
+    recovered: tuple[Column, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +105,7 @@ class PaperTable:
     declared: Declared
     rows: list[TableRow]
     controls: list[TableRow]
+    claims: list[Claim]
 
     @property
     def heading(self) -> str:
@@ -168,12 +186,33 @@ def load(path: Path) -> PaperTable:
             [_row(name, declared, path.parent) for name in group]
             for group in (declared.rows, declared.controls)
         )
+        claims = _claims(declared, {row.name: row for row in rows})
     except ValidationError as error:
         faults = (f"{' > '.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
         raise InputError(f"{path}: {'; '.join(faults)}. See docs/rerunning.md.") from error
     except (ValueError, InputError) as error:
         raise InputError(f"{path}: {str(error).rstrip('.')}.") from error
-    return PaperTable(f"{path.parent.name}/{path.stem}", files, declared, rows, controls)
+    return PaperTable(f"{path.parent.name}/{path.stem}", files, declared, rows, controls, claims)
+
+
+def _claims(table: Declared, rows: dict[str, TableRow]) -> list[Claim]:
+    """Unless they are declared: a row beats those tested against it, or reaches its first score."""
+    if table.claims is None:
+        scores = (Column.parse(name).measure for name in table.columns)
+        if not (measure := next((name for name in scores if name in SCORES), "")):
+            return []
+        return [
+            Claim(row=row.against or name, measure=measure, over=[name] if row.against else [])
+            for name, row in rows.items()
+            if name != row.against and (row.against or row.printed.get(Column(measure)))
+        ]
+    for claim in table.claims:
+        if unknown := {claim.row, *claim.over} - rows.keys():
+            raise ValueError(f"a claim names {unknown.pop()}, which is no row")
+        if not (claim.over or rows[claim.row].printed.get(Column.parse(claim.measure))):
+            raise ValueError(f"a claim needs `over`, or a printed {claim.measure} of {claim.row}")
+        Column.parse(claim.measure)
+    return table.claims
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -193,6 +232,7 @@ def _row(name: str, table: Declared, folder: Path) -> TableRow:
         printed = {} if is_control else _cells(own.columns or table.columns, own.printed)
         if not against and any(one.is_paired or one.measure in OMNIBUS for one in printed):
             raise ValueError("a gap or a test needs `against`, the row to compare with")
+        recovered = tuple(map(Column.parse, [*table.recovered, *own.recovered]))
     except ValueError as error:
         raise ValueError(f"row {name}: {error}") from error
     if name == against:
@@ -207,7 +247,7 @@ def _row(name: str, table: Declared, folder: Path) -> TableRow:
         if not (is_control and own.recipe and key.startswith("model."))
     }
     return TableRow(
-        name, recipe, shared | own.set, own.options, against, own.of, is_control, printed
+        name, recipe, shared | own.set, own.options, against, own.of, is_control, printed, recovered
     )
 
 

@@ -36,6 +36,16 @@ def open_settings(lines: Sequence[Line]) -> list[Setting]:
     return sorted(every, key=lambda setting: setting.basis != "recovered")
 
 
+def open_keys(line: Line) -> tuple[str, ...]:
+    """The settings of a line that its paper leaves open, and that do not define its row."""
+    table, row = line.table, line.row
+    in_recipe = (one.key for one in _commented(recipes.find(row.recipe)))
+    in_table = [one.key for path in table.files for one in _commented(path)]
+    keys = [key for key in in_recipe if key and key not in row.overrides]
+    keys += [key for key in in_table if key in table.declared.set]
+    return (*keys, *(f"data.{key}" for key in in_table if key.startswith("options.")))
+
+
 @cache
 def _commented(path: Path) -> list[Setting]:
     text = read_text(path)

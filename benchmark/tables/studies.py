@@ -31,6 +31,14 @@ class Studied:
     note: str
     # The number of cases behind the intervals, if there are any.
     resampled_cases: int
+    # Each measure in the resamples, which are the same for rows that scored the same cases.
+    resampled: Mapping[str, np.ndarray]
+
+    def less(self, other: "Studied", measure: str) -> Estimate | None:
+        if self.resampled_cases != other.resampled_cases or measure not in self.resampled:
+            return None
+        difference = self.values[measure].value - other.values[measure].value
+        return percentile_interval(difference, self.resampled[measure] - other.resampled[measure])
 
 
 def _cohort(row: StudyInput) -> StudyResult:
@@ -77,15 +85,11 @@ def study_input(config: Config, manifest: Manifest | None, of: str) -> StudyInpu
 
 
 def run(study: Study, row: StudyInput) -> Studied:
+    """Means over cases get intervals from resampling patients."""
     result = study.run(row)
     values = {name: Estimate(value) for name, value in result.values.items()}
-    return Studied(
-        values | (_means(study, result) if result.cases else {}), result.note, len(result.cases)
-    )
-
-
-def _means(study: Study, result: StudyResult) -> dict[str, Estimate]:
-    """Means over cases, with intervals from resampling patients."""
+    if not result.cases:
+        return Studied(values, result.note, 0, {})
     by_group = pd.DataFrame(result.cases).groupby("group")
     totals, sizes = by_group.sum(), by_group.size().to_numpy()
 
@@ -94,7 +98,8 @@ def _means(study: Study, result: StudyResult) -> dict[str, Estimate]:
         return {**means, **study.derive(means)}
 
     resampled = resample(statistic, len(totals))
-    return {
+    values |= {
         name: percentile_interval(value, resampled[name]) if np.isfinite(value) else Estimate(value)
         for name, value in observe(statistic, len(totals)).items()
     }
+    return Studied(values, result.note, len(result.cases), resampled)

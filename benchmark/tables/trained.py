@@ -15,7 +15,8 @@ from benchmark.scoring import Comparison, Estimate, Score, Significance
 from benchmark.scoring.comparison import mismatch
 from benchmark.scoring.intervals import TAIL, percentile_interval
 from benchmark.scoring.ranking import LEVEL, adjust
-from benchmark.tables import measures
+from benchmark.tables import measures, tolerance
+from benchmark.tables.claims import printed_gain
 from benchmark.tables.measures import Column
 from benchmark.tables.plan import Line
 from datamodules.splits import SUBGROUP
@@ -52,6 +53,40 @@ class Trained:
         sizes = {"cases": len(labels), "positives": labels.sum(), "negatives": (1 - labels).sum()}
         return Estimate(int(sizes[measure])) if measure in sizes else score.metrics.get(measure)
 
+    def tolerance(self, line: Line, column: Column) -> Estimate | None:
+        """The printed values that would agree. None where only the rerun's own value does."""
+        name, measure, tested = line.row.name, column.measure, line.table.declared.tested
+        if measure not in measures.SCORES | measures.CONFUSION:
+            return None
+        if not (rerun := self.value(line, column)):
+            return None
+        if column.scope == measures.SD:
+            return tolerance.of_spread(rerun)
+        scope = "" if column.scope == measures.GAP else column.scope
+        score, tested = (
+            self._scored(name, scope),
+            tested if tested and tested.subset == scope else None,
+        )
+        assert score
+        if column.scope == measures.GAP:
+            return tolerance.of_mean(rerun, tolerance.stretch(measure, score, tested))
+        return tolerance.of_score(column, score, line.row, tested)
+
+    def is_reversed(self, line: Line, column: Column) -> bool:
+        """Where the paper prints nothing to tell its direction by, `against` is the better row."""
+        if not (column.is_p_value and column.is_paired):
+            return False
+        if not (pair := self._family(line.row.against).get(line.row.name)):
+            return False
+        tested = Column("auroc" if column.measure.startswith("delong") else "accuracy")
+        (reference,) = (row for row in line.table.rows if row.name == line.row.against)
+        printed, _ = printed_gain(reference, line.row, tested) or (0, None)
+        return pair.differences[tested.measure].value * (printed or 1) < 0
+
+    def gain(self, line: Line, other: Line, column: Column) -> Estimate | None:
+        pair = self._paired(line.row.name, other.row.name, column.scope)
+        return pair.differences.get(column.measure) if pair else None
+
     def _score(self, name: str, scope: str) -> Score | None:
         entry = self.entries[name]
         if scope == measures.TRAIN:
@@ -68,13 +103,13 @@ class Trained:
             return scoring.score(every.subset(chosen)) if np.any(chosen) else None
         return entry.score
 
-    def _pair(self, reference: str, name: str) -> Comparison | None:
-        first, second = self.entries[reference], self.entries[name]
-        if not (first.predictions and second.predictions):
+    def _pair(self, reference: str, name: str, scope: str = "") -> Comparison | None:
+        if not (self.entries[reference].predictions and self.entries[name].predictions):
             return None
-        if mismatch(first.predictions, second.predictions):
+        first, second = self._scored(reference, scope), self._scored(name, scope)
+        if not (first and second) or mismatch(first.predictions, second.predictions):
             return None
-        return scoring.compare(first.score, second.score)
+        return scoring.compare(first, second)
 
     def _family(self, reference: str) -> dict[str, Comparison]:
         names = [line.row.name for line in self.lines if line.row.against == reference]

@@ -20,10 +20,12 @@ from datamodules.splits import describe
 from datamodules.utils.errors import InputError, UnsupportedError
 from datamodules.utils.files import write_csv, write_text
 from datamodules.utils.keys import file_key
+from datamodules.utils.overwriting import refuse_overwriting, would_overwrite
 from models.base import Model
 from models.training.loggers import quiet_lightning
 
 NOTICE = "For research, not for diagnosis."
+OPENING = "id,patient,part,label,logit,probability,decision\n"
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ class TrainedModel:
                 f"{folder} holds runs of {len(kinds)} different recipes, settings or splits. "
                 "Name one run, or a folder with only the folds and seeds of one."
             )
+        for run in self.runs:
+            run.verify(checkpoint=True)
         self.record = self.runs[0].record
         self._members = [restore(run.folder / store.CHECKPOINT) for run in self.runs]
         self.logit_threshold = float(np.mean([run_threshold(run) for run in self.runs]))
@@ -111,6 +115,7 @@ class TrainedModel:
 
     def write(self, scored: Scored, out: Path) -> None:
         """The predictions, with all that a report needs to score them."""
+        check_own_files(out)
         manifest, record = scored.data.manifest, self.record
         table = scored.table if manifest.patients_known else scored.table.assign(patient="")
         write_csv(out / store.PREDICTIONS, table)
@@ -124,8 +129,20 @@ class TrainedModel:
             notes=[self.origin, *scored.warnings, NOTICE],
             rule=f"{self.threshold:.3g}, Youden's on the validation part of {record.dataset}",
             predictions=file_key(out / store.PREDICTIONS),
+            uses_mask=record.uses_mask,
         )
         write_text(out / store.APPLIED, json.dumps(asdict(applied), indent=2))
+
+
+def check_own_files(out: Path) -> None:
+    """Predictions that a user has added to, such as with labels, are the user's."""
+    refuse_overwriting(out, {store.APPLIED: '{\n  "dataset":', store.PREDICTIONS: OPENING})
+    path, applied = out / store.PREDICTIONS, out / store.APPLIED
+    if not applied.exists():
+        if (out / store.SPLIT).exists():
+            raise would_overwrite(out / store.SPLIT)
+    elif path.exists() and file_key(path) not in applied.read_text(encoding="utf-8"):
+        raise would_overwrite(path)
 
 
 def _seen_by_any(members: list[Restored]) -> dict[str, object]:

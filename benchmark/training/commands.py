@@ -16,6 +16,7 @@ from benchmark.training.predictions import predict
 from benchmark.training.restore import data_warnings, restore, stored_config, warn
 from datamodules.utils.errors import InputError
 from datamodules.utils.files import write_csv
+from datamodules.utils.overwriting import refuse_overwriting
 from models.training.loggers import quiet_lightning
 
 EPILOG = "Also: --out DIR, where results go (default: results)."
@@ -88,13 +89,14 @@ def _use_checkpoint(
     if command == "predict":
         if trainer.world_size > 1:
             raise InputError("predict runs on one device. Leave out trainer.devices.")
-        table = predict(trainer, cli.model, data)
         folder = args.out / "predictions" / data.manifest.name / cli.recipe["recipe"]
+        refuse_overwriting(folder, {store.PREDICTIONS: "id,patient,part,label,logit\n"})
+        table = predict(trainer, cli.model, data)
         write_csv(folder / store.PREDICTIONS, table)
         print(f"Wrote {len(table)} predictions to {folder / store.PREDICTIONS}")
         return
     rule = "since this checkpoint is not in a finished run's folder"
-    if args.ckpt_path.name == store.CHECKPOINT and store.is_complete(args.ckpt_path.parent):
+    if args.ckpt_path.name == store.CHECKPOINT and store.is_run(args.ckpt_path.parent):
         cli.model.logit_threshold = run_threshold(store.Run.open(args.ckpt_path.parent))
         rule = "the run's own from its validation part, as in `report`"
     getattr(trainer, command)(cli.model, datamodule=data)

@@ -1,6 +1,5 @@
 """A run's heat maps on its test part: a sheet of cases, and the share of heat in the lesion."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,12 +13,13 @@ from benchmark.scoring.predictions import YOUDEN, decide
 from benchmark.scoring.runs import read_run
 from benchmark.training.restore import restore
 from datamodules.utils.errors import InputError
-from datamodules.utils.files import write_text
-from datamodules.utils.image_sheet import Tile, save_sheet
+from datamodules.utils.image_sheet import SIGNATURE, Tile, save_sheet
+from datamodules.utils.overwriting import refuse_overwriting
 from models.classifier import Classifier
-from models.components.heat_maps import GRAD_CAM, heat_maps, share_in_lesion
+from models.components.heat_maps import ATTENTION, GRAD_CAM, heat_maps, share_in_lesion
 from models.training.loggers import quiet_lightning
 
+SHEET = "heat_maps.png"
 CASES_PER_KIND = 2
 MAX_CASES = 2000
 KINDS = {
@@ -29,6 +29,11 @@ KINDS = {
     (True, False): "False negative",
 }
 UNIFORM = "Uniform map"
+MEASURED = {
+    GRAD_CAM: "heat_in_lesion",
+    ATTENTION: "heat_in_lesion_attention",
+    UNIFORM: "heat_in_lesion_uniform",
+}
 
 
 @dataclass(frozen=True)
@@ -37,6 +42,8 @@ class Explanation:
     # The mean share of heat in the lesion, by kind of map, over this many cases.
     shares: dict[str, float]
     outlined_cases: int
+    # How many of those cases have a blank map, which is left out of its mean.
+    blank: dict[str, int]
 
 
 @dataclass(frozen=True)
@@ -47,8 +54,11 @@ class _Case:
 
 
 def explain(folder: Path, out: Path | None = None) -> Explanation:
-    """Also adds Grad-CAM's share to the run's measurements, where the report finds it."""
+    """Also adds the shares to the run's measurements, where the report finds it."""
     run = _only_run(folder)
+    run.verify(checkpoint=True)
+    if out:
+        refuse_overwriting(out, {SHEET: SIGNATURE})
     restored = restore(run.folder / store.CHECKPOINT)
     model, data = restored.cli.model, restored.data()
     if not (isinstance(model, Classifier) and model.uses_gradients):
@@ -80,14 +90,13 @@ def explain(folder: Path, out: Path | None = None) -> Explanation:
                 own = {name: heat[row].numpy() for name, heat in maps.items()}
                 cases.append(_Case(batch.image[row, 0].numpy(), masks[row].numpy(), own))
 
-    sheet = (out or run.folder / "pictures") / "heat_maps.png"
+    sheet = (out or run.folder / "pictures") / SHEET
     _draw(shown, sheet)
-    means = {name: float(np.mean(values)) for name, values in shares.items() if values}
-    if GRAD_CAM in means and out is None:
-        found = {"heat_in_lesion": means[GRAD_CAM], "heat_in_lesion_uniform": means[UNIFORM]}
-        measurements = json.dumps(run.measurements() | found, indent=2)
-        write_text(run.folder / store.MEASUREMENTS, measurements)
-    return Explanation(sheet, means, len(shares[UNIFORM]))
+    by_case = pd.DataFrame(shares)
+    means, blank = by_case.mean().dropna().to_dict(), by_case.isna().sum().to_dict()
+    if out is None:
+        run.add_measurements({MEASURED[name]: means[name] for name in MEASURED if name in means})
+    return Explanation(sheet, means, len(by_case), blank)
 
 
 def _only_run(folder: Path) -> store.Run:

@@ -47,6 +47,7 @@ def fit(cli: RecipeCLI, out: Path, folder: Path | None) -> None:
             _serve_observers(cli, folder)
             return
         if trainer.is_global_zero:
+            (folder / store.RECORD).unlink(missing_ok=True)  # of a damaged run, which is redone
             _announce(cli, trainer, folder)
             write_config(cli, folder)
         notes = train(cli, trainer, folder / UNFINISHED)

@@ -86,6 +86,16 @@ class RecipeCLI(LightningCLI):
         add("--intensity_groups", type=bool, default=False, help="Give results by mean intensity.")
         add("--uncapped", type=list[str], default=[], help="Settings that the budget leaves alone.")
         add(
+            "--at_small_sizes",
+            type=dict[str, Any] | None,
+            help="Settings by dotted key, for budgets that shrink images to 128 px or less.",
+        )
+        add(
+            "--control",
+            type=str | dict[str, Any] | None,
+            help="The same training without the contribution: a recipe, or {name: ..., set: ...}.",
+        )
+        add(
             "--ckpt_path",
             type=str | None,
             help="For fit: weights to start from, or a ModelCheckpoint's file to resume. For "

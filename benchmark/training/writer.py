@@ -5,7 +5,6 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import yaml
 from pytorch_lightning import Trainer
@@ -14,15 +13,13 @@ from benchmark.config.departures import budget_name, departures
 from benchmark.runs import keys, store
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.predictions import predict
-from datamodules.module import NoduleData
 from datamodules.splits import SUBGROUP, describe, fold_count, protocol_name
 from datamodules.utils import hardware
 from datamodules.utils.files import write_csv, write_text
-from datamodules.utils.ranks import thirds
+from models.components.intensity import intensity_groups
 from models.training.loggers import StageLogger
 
 INTENSITY = SUBGROUP + "intensity"
-LIBRARIES = ("nodulebench", "torch", "pytorch-lightning", "timm", "albumentations", "numpy")
 
 
 def write_config(cli: RecipeCLI, folder: Path) -> None:
@@ -36,8 +33,8 @@ def write_run(cli: RecipeCLI, folder: Path, notes: list[str]) -> None:
     trainer.save_checkpoint(folder / store.CHECKPOINT, weights_only=True)
     write_csv(folder / store.PREDICTIONS, predictions)
     split = describe(data.manifest, data.parts)
-    if cli.recipe["intensity_groups"] and INTENSITY not in split:
-        split[INTENSITY] = _intensity_groups(data, split["patient"])
+    if cli.recipe["intensity_groups"]:
+        split[INTENSITY] = intensity_groups(data)
     write_csv(folder / store.SPLIT, split)
     for name, table in data.manifest.reference.items():
         write_csv(folder / name, table)
@@ -49,13 +46,6 @@ def write_run(cli: RecipeCLI, folder: Path, notes: list[str]) -> None:
     store.mark_complete(folder, _record(cli, notes))
 
 
-def _intensity_groups(data: NoduleData, patients: pd.Series) -> np.ndarray:
-    """Thirds of each patient's mean grey level, cut where the training part's thirds lie."""
-    means = pd.Series([image.mean() for image in data.prepared.images])
-    means = means.groupby(patients.to_numpy()).transform("mean").to_numpy()
-    return thirds(means, means[data.parts.train])
-
-
 def _record(cli: RecipeCLI, notes: list[str]) -> store.Record:
     config, model, data = cli.recipe, cli.model, cli.datamodule
     notes = [*model.notes(), *notes]
@@ -63,7 +53,7 @@ def _record(cli: RecipeCLI, notes: list[str]) -> store.Record:
         settings = ", ".join(f"{key}={value}" for key, value in changed.items())
         notes.append(f"Differs from the shipped recipe: {settings}.")
     seconds = model.seconds_outside_epochs + sum(epoch["seconds"] for epoch in model.curve)
-    libraries = {name: version(name) for name in LIBRARIES}
+    libraries = {"nodulebench": version("nodulebench")} | keys.library_versions()
     return store.Record(
         dataset=data.manifest.name,
         recipe=config["recipe"],
@@ -80,6 +70,11 @@ def _record(cli: RecipeCLI, notes: list[str]) -> store.Record:
         precision=keys.precision(config),
         versions={"python": platform.python_version(), **libraries},
         notes=notes,
+        remarks=model.remarks(),
+        uses_mask=model.uses_mask,
+        training_cases=len(data.parts.train),
+        left_out_cases=data.uncapped_train_size - len(data.parts.train),
+        data_version=data.manifest.fingerprint(),
     )
 
 

@@ -1,7 +1,7 @@
-"""Window, crop and resize every image once, into a memory-mapped cache."""
+"""Window, enhance, crop and resize every image once, into a memory-mapped cache."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,9 +14,11 @@ from datamodules.readers.cases import (
     CT_FIELD_OF_VIEW,
     Box,
     Case,
+    Window,
     grey_range,
     own_range,
     read_case,
+    read_slice,
     to_levels,
 )
 from datamodules.utils.cache import Cache, Format
@@ -27,6 +29,9 @@ from datamodules.utils.processes import in_threads
 # Outside CT, crops are squares this many times the lesion's longer side, to show its margin.
 CONTEXT = 1.5
 
+# Maps an 8-bit grey image to another of its size. A plain function, or a dataclass.
+Enhance = Callable[[np.ndarray], np.ndarray]
+
 
 @dataclass(frozen=True)
 class View:
@@ -35,14 +40,16 @@ class View:
     Args:
         size: The side of the square input, in pixels.
         crop: `whole` image, a crop around the `lesion`, or the data set's own default.
-        interpolation: How images are enlarged. Shrinking always averages, to avoid aliasing.
+        interpolation: How images are resized.
         scaling: The data set's window, or each image to its own range.
+        antialias: Shrink by averaging instead.
     """
 
     size: int
     crop: Crop = "auto"
     interpolation: Literal["linear", "cubic"] = "linear"
     scaling: Literal["dataset", "minmax"] = "dataset"
+    antialias: bool = True
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,12 @@ def view_name(manifest: Manifest, view: View) -> str:
     return "lesion crop" if resolve(manifest, view).crop == "lesion" else "whole image"
 
 
-def prepare(manifest: Manifest, view: View, positions: Iterable[int] | None = None) -> Prepared:
+def prepare(
+    manifest: Manifest,
+    view: View,
+    positions: Iterable[int] | None = None,
+    enhance: Enhance | None = None,
+) -> Prepared:
     """Prepare all samples, or at least those at `positions`; the other rows may stay black."""
     view = resolve(manifest, view)
     wanted = None if positions is None else set(positions)
@@ -93,7 +105,7 @@ def prepare(manifest: Manifest, view: View, positions: Iterable[int] | None = No
         if wanted is None or row in wanted or not sample.test_only
     ]
     contents = [sample.content for sample in manifest.samples]
-    key = content_key(contents, rows, astuple(view), code_key(__name__))
+    key = content_key(contents, rows, astuple(view), code_key(__name__), _identify(enhance))
     shape = (len(manifest.samples), view.size, view.size)
 
     def read(path: Path) -> Prepared:
@@ -101,15 +113,21 @@ def prepare(manifest: Manifest, view: View, positions: Iterable[int] | None = No
             raise EOFError(f"{path} is truncated")
         return Prepared(path, shape, view_name(manifest, view))
 
-    return Cache("prepared", Format(".u8", partial(_write, manifest, view), read)).get(
+    return Cache("prepared", Format(".u8", partial(_write, manifest, view, enhance), read)).get(
         key, lambda: rows
     )
 
 
-def _write(manifest: Manifest, view: View, path: Path, rows: list[int]) -> None:
+def _identify(enhance: Enhance | None) -> object:
+    return enhance and (getattr(enhance, "__name__", repr(enhance)), code_key(enhance.__module__))
+
+
+def _write(
+    manifest: Manifest, view: View, enhance: Enhance | None, path: Path, rows: list[int]
+) -> None:
     count, area = len(manifest.samples), view.size**2
     samples = [manifest.samples[row] for row in rows]
-    rendered = in_threads(lambda sample: render(sample, view), samples, "Preparing images")
+    rendered = in_threads(lambda sample: render(sample, view, enhance), samples, "Preparing images")
     # Plain writes, because a full disk kills a process that writes through a memory map.
     with path.open("wb") as file:
         file.truncate(2 * count * area)
@@ -121,8 +139,10 @@ def _write(manifest: Manifest, view: View, path: Path, rows: list[int]) -> None:
                 file.write(mask.tobytes())
 
 
-def render(sample: Sample, view: View) -> tuple[np.ndarray, np.ndarray]:
-    """One sample's image and mask under a resolved view."""
+def render(
+    sample: Sample, view: View, enhance: Enhance | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """One sample's image and mask under a resolved view. `enhance` sees the whole slice."""
     try:
         case = read_case(sample.origin)
     except InputError as error:
@@ -134,12 +154,27 @@ def render(sample: Sample, view: View) -> tuple[np.ndarray, np.ndarray]:
     rows, columns = _overlap(frame, case.pixels.shape)
     pixels = case.pixels[rows, columns]
     window = own_range(pixels) if view.scaling == "minmax" else grey_range(case, sample.window)[0]
-    image = _resize(_pad(to_levels(pixels, window), frame), view.size, view.interpolation)
+    if enhance:
+        levels = _enhanced_crop(sample, case, frame, window, enhance)
+    else:
+        levels = _pad(to_levels(pixels, window), frame)
+    image = _resize(levels, view)
     if region is None:
         return image, np.zeros_like(image)
-    cover = _resize(_pad(region[rows, columns].astype(np.float32), frame), view.size, "linear")
+    cover = _resize(_pad(region[rows, columns].astype(np.float32), frame), View(view.size))
     # A lesion smaller than one output pixel keeps the pixel that it covers most.
     return image, ((cover >= min(0.5, cover.max())) & (cover > 0)).astype(np.uint8)
+
+
+def _enhanced_crop(
+    sample: Sample, case: Case, frame: Box, window: Window, enhance: Enhance
+) -> np.ndarray:
+    if hasattr(sample.origin, "whole_slice"):
+        patch, case = case, read_slice(sample.origin)
+        across, down = np.subtract(case.point, patch.point)  # type: ignore[arg-type]
+        frame = frame._replace(x=frame.x + across, y=frame.y + down)
+    enhanced = enhance(to_levels(case.pixels, window))
+    return _pad(enhanced[_overlap(frame, enhanced.shape)], frame)
 
 
 def _lesion_frame(case: Case, region: np.ndarray | None, sample: Sample) -> Box:
@@ -174,9 +209,10 @@ def _pad(inside: np.ndarray, frame: Box) -> np.ndarray:
     return padded
 
 
-def _resize(image: np.ndarray, size: int, interpolation: str) -> np.ndarray:
+def _resize(image: np.ndarray, view: View) -> np.ndarray:
     import cv2
 
-    enlarging = cv2.INTER_CUBIC if interpolation == "cubic" else cv2.INTER_LINEAR
-    method = cv2.INTER_AREA if min(image.shape) > size else enlarging
-    return cv2.resize(image, (size, size), interpolation=method)
+    method = cv2.INTER_CUBIC if view.interpolation == "cubic" else cv2.INTER_LINEAR
+    if view.antialias and min(image.shape) > view.size:
+        method = cv2.INTER_AREA
+    return cv2.resize(image, (view.size, view.size), interpolation=method)

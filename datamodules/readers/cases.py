@@ -88,6 +88,11 @@ def read_case(origin: Origin) -> Case:
         raise InputError(f"{names} cannot be read ({reason}). Replace the file") from error
 
 
+def read_slice(origin: Origin) -> Case:
+    """The whole slice, also for an origin that reads a patch and so has a `whole_slice`."""
+    return read_case(getattr(origin, "whole_slice", origin))
+
+
 def grey_range(case: Case, window: Window | None) -> tuple[Window, str]:
     """The values that become black and white, and that rule in words."""
     if window or case.is_ct:

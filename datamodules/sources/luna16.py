@@ -1,7 +1,7 @@
 """LUNA16: a detector's candidates in chest CT, each a nodule or not."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -57,11 +57,15 @@ class Luna16Options(Options):
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """The axial patch around a point of a scan."""
+    """The axial patch around a point of a scan. Without a side, the whole slice."""
 
     scan: Path
     point_mm: Point
-    side_mm: float
+    side_mm: float | None
+
+    @property
+    def whole_slice(self) -> "Candidate":
+        return replace(self, side_mm=None)
 
     def paths(self) -> list[Path]:
         return files_behind(self.scan)
@@ -69,6 +73,9 @@ class Candidate:
     def read(self) -> Case:
         volume = open_volume(self.scan)
         column, row, depth = map(round, volume.voxel(self.point_mm))
+        if self.side_mm is None:
+            plane = np.maximum(volume.plane(depth), AIR_HU).astype(np.float32)
+            return Case(plane, volume.spacing, point=(column, row), is_ct=True)
         down, across = (round(self.side_mm / 2 / spacing) for spacing in volume.spacing)
         top, left = max(row - down, 0), max(column - across, 0)
         inside = volume.plane(depth)[top : row + down + 1, left : column + across + 1]

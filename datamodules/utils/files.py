@@ -46,13 +46,6 @@ def output_folder(given: str | Path) -> Path:
     return path
 
 
-def refuse_overwriting(inputs: list[Path], out: Path, written: tuple[str, ...]) -> None:
-    outputs = {(out / name).resolve() for name in written}
-    for path in inputs:
-        if path.resolve() in outputs:
-            raise InputError(f"The results would overwrite {path}. Name another output folder.")
-
-
 def read_text(path: Path) -> str:
     """Text in one of the encodings that editors and spreadsheets save."""
     from charset_normalizer import from_path

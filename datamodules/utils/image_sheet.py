@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw, ImageFilter, PngImagePlugin
 
 from datamodules.utils.files import atomic
 
 SIDE, GAP, LINE, MAX_COLUMNS = 128, 2, 16, 10
 CAPTION_LENGTH = 22
 OUTLINE_COLOUR, HEAT_OPACITY = (0, 255, 255), 0.55
+# In each sheet's metadata, which tells it from a user's picture of the same name.
+SIGNATURE = "nodulebench image sheet"
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,10 @@ def save_sheet(rows: Mapping[str, Sequence[Tile]], path: Path) -> None:
             sheet.paste(_paint(tile), (x, y))
             draw.text((x, y + SIDE), tile.caption[-CAPTION_LENGTH:], "black")
         top += height
+    metadata = PngImagePlugin.PngInfo()
+    metadata.add_text("Software", SIGNATURE)
     with atomic(path) as draft:
-        sheet.save(draft)
+        sheet.save(draft, pnginfo=metadata)
 
 
 def _paint(tile: Tile) -> Image.Image:

@@ -143,6 +143,19 @@ def _separates(matrix: np.ndarray, labels: np.ndarray) -> bool:
     return bool(best.fun < -1e-6)
 
 
+def odds_ratio_male(terms: Sequence[Term], screened: Screened) -> float | None:
+    """Of men against women, adjusted for the other variables where sex passed the screening."""
+    found = screened.univariable | screened.multivariable
+    for index, term in enumerate(terms):
+        if term["variable"].casefold() in ("sex", "gender") and index in found:
+            sex = " ".join(term["categories"] or ()).casefold()
+            if sex in ("m", "male", "man"):
+                return found[index].odds_ratio
+            if sex in ("f", "female", "woman"):
+                return 1 / found[index].odds_ratio
+    return None
+
+
 def odds_ratios(terms: Sequence[Term], screened: Screened) -> list[dict[str, Any]]:
     """The rows of the paper's Table 1."""
     rows = []

@@ -1,8 +1,8 @@
 """From the training part's features to a calibrated SVM on the selected ones.
 
 The network has learned the training labels, so its features look far better there than they are.
-They therefore never compete with radiomics in one LASSO, and a model that has them takes C and
-its calibration from the validation part, since no inner fold is new to the network.
+A model that has them therefore takes C and its calibration from the validation part, since no
+inner fold is new to the network.
 """
 
 from collections.abc import Sequence
@@ -63,10 +63,13 @@ def select(training: Training, screening: Screening, seed: int) -> Selected:
         np.arange(features.shape[1]), np.cumsum([len(training.icc), training.components])
     )
     columns, pipelines, screened = [], {}, None
-    for kind, block, icc in (("radiomic", radiomic, training.icc), ("deep", deep, None)):
-        if len(block):
-            pipelines[kind] = selection(icc, screening, folds).fit(features[:, block], labels)
-            columns += pipelines[kind].get_feature_names_out(block).tolist()
+    icc = np.r_[training.icc, np.full(len(deep), np.inf)]
+    blocks = {kind: b for kind, b in (("radiomic", radiomic), ("deep", deep)) if len(b)}
+    if len(blocks) > 1 and screening.fused == "joint":
+        blocks = {"radiomic and deep": np.r_[radiomic, deep]}
+    for kind, block in blocks.items():
+        pipelines[kind] = selection(icc[block], screening, folds).fit(features[:, block], labels)
+        columns += pipelines[kind].get_feature_names_out(block).tolist()
     if training.terms:
         screened = clinical.screen(features[:, coded], training.terms, labels, screening.p_value)
         columns += coded[screened.kept].tolist()

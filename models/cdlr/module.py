@@ -77,6 +77,7 @@ class Cdlr(FittedState, Classifier, cuda_graph_safe=True):
         self.radiomics = None
         if inputs in ("rad", "dlr", "cdlr"):
             self.radiomics = Radiomics.within(feature_set, bins, radiomics_filters)
+        self.uses_mask = self.radiomics is not None
         self.fitted = {}
 
     @property
@@ -203,6 +204,9 @@ class Cdlr(FittedState, Classifier, cuda_graph_safe=True):
 
     def notes(self) -> list[str]:
         return super().notes() + self.summary.notes()
+
+    def remarks(self) -> list[str]:
+        return self.summary.remarks()
 
     def draw(self, data: NoduleData, folder: Path) -> None:
         from models.cdlr import figures

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from scipy import stats
@@ -31,12 +31,14 @@ class Screening:
         p_value: A feature or a clinical variable is kept below this p-value.
         correlation: Of two features that correlate above this, the weaker is dropped.
         folds: The inner folds that choose the LASSO's penalty.
+        fused: Select from radiomic and deep features together, or from each kind on its own.
     """
 
     icc: float = 0.75
     p_value: float = 0.05
     correlation: float = 0.9
     folds: int = 5
+    fused: Literal["joint", "separate"] = "joint"
 
     def __post_init__(self) -> None:
         for name in ("icc", "p_value", "correlation"):
@@ -129,12 +131,12 @@ class Lasso(_Selector):
         return self._keep(np.abs(self.coef_) > np.finfo(np.float32).eps, merit)
 
 
-def selection(icc: np.ndarray | None, screening: Screening, folds: Folds) -> Pipeline:
-    """`icc` is None for features that do not follow an outline."""
+def selection(icc: np.ndarray, screening: Screening, folds: Folds) -> Pipeline:
+    """`icc` is infinite for features that do not follow an outline."""
     return Pipeline(
         [
             ("imputation", SimpleImputer(keep_empty_features=True)),
-            ("ICC", "passthrough" if icc is None else Repeatable(icc, screening.icc)),
+            ("ICC", "passthrough" if np.isposinf(icc).all() else Repeatable(icc, screening.icc)),
             ("z-scores", StandardScaler()),
             ("t-test or Mann-Whitney", Different(screening.p_value)),
             ("correlation", Uncorrelated(screening.correlation)),

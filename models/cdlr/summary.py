@@ -1,4 +1,4 @@
-"""What a fit tells its reader: measurements and notes."""
+"""What a fit tells its reader: measurements, remarks and notes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -43,22 +43,29 @@ class Summary:
             found["selection"] = stages
         if selected.screened:
             found["odds_ratios"] = clinical.odds_ratios(self.training.terms, selected.screened)
+            if male := clinical.odds_ratio_male(self.training.terms, selected.screened):
+                found["odds_ratio_male"] = male
         return found | {"model_inputs": [{"feature": name} for name in self.selected_names]}
+
+    def remarks(self) -> list[str]:
+        remarks = [
+            f"No {row['kind']} feature passed the {row['stage']} stage, so the best one was kept."
+            for row in self._stages()
+            if not row["features_left"]
+        ]
+        if self.outline == "perturbed":
+            remarks.append(
+                f"ICC comes from perturbed masks: fewer than {MIN_SECOND_MASKS} training cases "
+                "have a second reader's."
+            )
+        if (screened := self.result.selected.screened) and not screened.significant:
+            remarks.append("No clinical variable was significant, so the best one was kept.")
+        return remarks
 
     def notes(self) -> list[str]:
         selected, notes = self.result.selected, []
         if self.inputs == "cdlr" and not self.training.terms:
             notes.append("Ran as DLR: the data have no clinical covariates that vary.")
-        if self.outline == "perturbed":
-            notes.append(
-                f"ICC comes from perturbed masks: fewer than {MIN_SECOND_MASKS} training cases "
-                "have a second reader's."
-            )
-        notes += [
-            f"No {row['kind']} feature passed the {row['stage']} stage, so the best one was kept."
-            for row in self._stages()
-            if not row["features_left"]
-        ]
         if screened := selected.screened:
             effects = [*screened.univariable.items(), *screened.multivariable.items()]
             terms = self.training.terms
@@ -68,6 +75,4 @@ class Summary:
                     "are shrunk by a weak prior. A rare category does that, and so does a column "
                     "that gives the label away."
                 )
-            if not screened.significant:
-                notes.append("No clinical variable was significant, so the best one was kept.")
         return notes

@@ -66,6 +66,10 @@ def nsap(image: np.ndarray) -> np.ndarray:
     return cv2.bilateralFilter(image, 5, 50, 2)
 
 
+def histogram_equalization(image: np.ndarray) -> np.ndarray:
+    return cv2.equalizeHist(image)
+
+
 FIXED: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "identity": np.asarray,
     "wavelet": wavelet,
@@ -73,5 +77,5 @@ FIXED: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "cepin": cepin,
     "gaussian": gaussian,
     "nsap": nsap,
-    "histogram_equalization": cv2.equalizeHist,
+    "histogram_equalization": histogram_equalization,
 }

@@ -6,6 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from datamodules.manifest import Sample
+from datamodules.readers.cases import read_slice, to_grey
 from models.cma_clahe.enhancers import FIXED, Clahe
 from models.cma_clahe.search import Optimiser, Search, cma_es, find_clahe, genetic, particle_swarm
 
@@ -30,6 +32,17 @@ SEARCHED: dict[str, Optimiser] = {
     "clahe_cma_es_psnr": cma_es,
     "clahe_cma_es": cma_es,
 }
+
+
+def whole_slice(sample: Sample) -> np.ndarray:
+    """What an enhancer sees: 8-bit grey, before any crop or resize."""
+    return to_grey(read_slice(sample.origin), sample.window)
+
+
+def search_slices(samples: Sequence[Sample], search: Search, seed: int) -> list[np.ndarray]:
+    """The training slices that a search scores each trial on."""
+    chosen = np.random.default_rng(seed).permutation(len(samples))[: search.images]
+    return [whole_slice(samples[index]) for index in chosen]
 
 
 def fit_enhancer(

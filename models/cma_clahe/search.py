@@ -57,15 +57,13 @@ Optimiser = Callable[[Objective, Search, int], tuple[float, int]]
 def find_clahe(
     optimiser: Optimiser, search: Search, images: Sequence[np.ndarray], seed: int
 ) -> Clahe:
-    chosen = np.random.default_rng(seed).permutation(len(images))[: search.images]
-    sample = [np.array(images[index]) for index in chosen]
     scores: dict[tuple[int, ...], float] = {}
 
     def objective(clip: float, tile_index: int) -> float:
         clahe = Clahe(clip, search.tiles[tile_index])
-        effect = (clahe.tile, *(clahe.effective_clip(image.shape) for image in sample))
+        effect = (clahe.tile, *(clahe.effective_clip(image.shape) for image in images))
         if effect not in scores:
-            quality = measure(clahe, sample)
+            quality = measure(clahe, images)
             terms = min(quality.psnr, HIGHEST_PSNR), quality.ssim, -quality.nrmse
             scores[effect] = float(np.dot(search.weights, terms))
         return scores[effect]

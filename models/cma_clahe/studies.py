@@ -1,4 +1,4 @@
-"""Table 7: each enhancer, fitted on training images and scored on test images."""
+"""Table 7: each enhancer, fitted on whole training slices and scored on test slices."""
 
 import sys
 from collections.abc import Mapping
@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from datamodules.manifest import Manifest, Sample
-from datamodules.readers.cases import read_case, to_grey
+from datamodules.manifest import Manifest
 from datamodules.splits import assign
 from datamodules.utils.cache import Cache
 from datamodules.utils.keys import code_key, content_key
@@ -39,20 +38,18 @@ def image_quality(row: StudyInput) -> StudyResult:
 def _measure(name: Any, search: Any, manifest: Manifest, row: StudyInput) -> dict[str, Any]:
     """Each scored image's quality and group, and what the search found."""
     from models.cma_clahe.enhancers import Clahe
-    from models.cma_clahe.fitting import SEARCHED, fit_enhancer
+    from models.cma_clahe.fitting import SEARCHED, fit_enhancer, search_slices, whole_slice
     from models.cma_clahe.quality import measure
-
-    def drawn(positions: np.ndarray, count: int) -> list[Sample]:
-        chosen = np.random.default_rng(row.seed).permutation(positions)[:count]
-        return [manifest.samples[position] for position in chosen]
 
     print(f"Measuring the enhancer {name}.", file=sys.stderr)
     parts = assign(manifest, row.split)
-    searched = drawn(parts.train, search.images) if name in SEARCHED else []
-    enhance = fit_enhancer(name, search, list(map(_grey, searched)), row.seed)
+    training = [manifest.samples[position] for position in parts.train]
+    searched = search_slices(training, search, row.seed) if name in SEARCHED else []
+    enhance = fit_enhancer(name, search, searched, row.seed)
     cases, shapes = [], set()
-    for sample in drawn(parts.test, MAX_SCORED):
-        image = _grey(sample)
+    for position in np.random.default_rng(row.seed).permutation(parts.test)[:MAX_SCORED]:
+        sample = manifest.samples[position]
+        image = whole_slice(sample)
         cases.append(asdict(measure(enhance, [image])) | {"group": sample.group})
         shapes.add(image.shape)
     note = ""
@@ -65,10 +62,6 @@ def _measure(name: Any, search: Any, manifest: Manifest, row: StudyInput) -> dic
         if searched and (edges := search.edges(enhance)):
             note += f" On the search space's edge: {' and '.join(edges)}."
     return {"cases": cases, "note": note}
-
-
-def _grey(sample: Sample) -> np.ndarray:
-    return to_grey(read_case(sample.origin), sample.window)
 
 
 def _psnr(means: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -26,7 +26,7 @@ def complexity(network: nn.Module, image_size: int) -> dict[str, float]:
     }
 
 
-def latency_ms(score_one_image: Callable[[], float]) -> float:
+def latency_ms(score_one_image: Callable[[], object]) -> float:
     with torch.no_grad():
         score_one_image()
         times = timeit.repeat(score_one_image, number=1, repeat=LATENCY_REPEATS)

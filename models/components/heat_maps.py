@@ -25,7 +25,11 @@ def heat_maps(network: nn.Module, images: Tensor, positive: Tensor) -> dict[str,
         return functional.interpolate(coarse.detach(), images.shape[2:], mode="bilinear")[:, 0]
 
     cams = [_cam(network, outputs[x], slope) for x, slope in zip(layers, gradients, strict=True)]
-    maps = {GRAD_CAM: torch.stack([enlarge(cam) for cam in cams]).sum(0).relu()} if cams else {}
+    maps = {}
+    if cams:
+        cam = torch.stack(list(map(enlarge, cams))).sum(0)
+        # A threshold need not lie at a logit of 0, so all of a called case's map can be negative.
+        maps[GRAD_CAM] = (cam - cam.mean((1, 2), keepdim=True).clamp(max=0)).relu()
     maps[SALIENCY] = saliency.abs()[:, 0]
     if attention:
         maps[ATTENTION] = enlarge(outputs[attention])
@@ -33,8 +37,8 @@ def heat_maps(network: nn.Module, images: Tensor, positive: Tensor) -> dict[str,
 
 
 def share_in_lesion(heat: Tensor, masks: Tensor) -> Tensor:
-    """Each map's share of heat inside its mask. A blank map counts as a uniform one."""
-    heat = heat.double() + 1e-30
+    """Each map's share of heat inside its mask. A blank map has none: NaN."""
+    heat = heat.double()
     return (heat * masks).sum((1, 2)) / heat.sum((1, 2))
 
 

@@ -16,6 +16,7 @@ from models.plain import PlainNetwork
 from models.se_hybrid.balancing import synthesise
 from models.se_hybrid.network import HybridNetwork, SmallCnn
 from models.se_hybrid.settings import Gan
+from models.training.callbacks import EarlierBest
 from models.training.phase import Phase
 from models.training.stages import Fitted, Stages
 
@@ -33,7 +34,8 @@ class SeHybrid(Classifier, cuda_graph_safe=True):
         dropout: The dropout rate before the last layer.
         gan: G-RAN, which is trained when a phase's sampling is gan.
         transfer: The first phase.
-        phase: The second phase.
+        phase: The second phase. If no epoch of it beats the first phase, that one's best is kept.
+        dense_scale: A factor on the dense layer's initial weights. Small ones learn in fewer steps.
     """
 
     makes_extra_images = True
@@ -50,8 +52,10 @@ class SeHybrid(Classifier, cuda_graph_safe=True):
         gan: Gan = Gan(),
         transfer: Phase = Phase(),
         phase: Phase = Phase(),
+        dense_scale: float = 1.0,
     ) -> None:
-        self.design = backbone, pretrained, architecture, se, residual, batch_norm, dropout
+        layers = se, residual, batch_norm, dropout, dense_scale
+        self.design = backbone, pretrained, architecture, *layers
         super().__init__(_network(*self.design), phase)
         self.transfer = transfer
         self.gan = gan if "gan" in (transfer.sampling, phase.sampling) else None
@@ -68,14 +72,16 @@ class SeHybrid(Classifier, cuda_graph_safe=True):
         if self.gan and 2 * labels.sum() != len(labels):
             self.generated = synthesise(stages, self.gan)
             self.extra_images = self.generated["images"].numpy()
+        self.earlier_best = None
         if not self.has_weights:
             settings = self.design, self.gan and asdict(self.gan), stages.max_epochs
             build = partial(_network, *self.design)
-            self.network.load_state_dict(
-                train_as_stage(
-                    stages, "transfer", settings, build, self.transfer, self.extra_images
-                )
+            weights = train_as_stage(
+                stages, "transfer", settings, build, self.transfer, self.extra_images
             )
+            self.network.load_state_dict(weights)
+            if epochs := [row for row in stages.curve if self.transfer.select in row]:
+                self.earlier_best = EarlierBest(min(epochs, key=self.transfer.cost), weights)
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
         found = super().measurements(data)
@@ -83,12 +89,14 @@ class SeHybrid(Classifier, cuda_graph_safe=True):
             found |= {"fid": self.generated["fid"], "synthetic_images": len(self.extra_images)}
         return found
 
+    def remarks(self) -> list[str]:
+        if not (self.gan and self.generated):
+            return []
+        return [f"FID uses {self.gan.feature_network}: it is not comparable with published values."]
+
     def notes(self) -> list[str]:
         notes = super().notes()
-        if self.gan and self.generated:
-            network = self.gan.feature_network
-            notes.append(f"FID uses {network}: it is not comparable with published values.")
-        elif self.gan:
+        if self.gan and not self.generated:
             notes.append("The training part is balanced already, so G-RAN was not trained.")
         return notes
 
@@ -108,9 +116,12 @@ def _network(
     residual: bool,
     batch_norm: bool,
     dropout: float,
+    dense_scale: float,
 ) -> nn.Module:
     if architecture == "small_cnn":
         return SmallCnn(dropout)
     if architecture == "plain":
         return PlainNetwork(backbone, pretrained, dropout)
-    return HybridNetwork(Backbone(backbone, pretrained), se, residual, batch_norm, dropout)
+    return HybridNetwork(
+        Backbone(backbone, pretrained), se, residual, batch_norm, dropout, dense_scale
+    )

@@ -42,7 +42,13 @@ class Refinement(nn.Module):
 
 class HybridNetwork(nn.Module):
     def __init__(
-        self, backbone: Backbone, se: bool, residual: bool, batch_norm: bool, dropout: float
+        self,
+        backbone: Backbone,
+        se: bool,
+        residual: bool,
+        batch_norm: bool,
+        dropout: float,
+        dense_scale: float = 1.0,
     ) -> None:
         super().__init__()
         self.backbone = backbone
@@ -54,10 +60,8 @@ class HybridNetwork(nn.Module):
             if residual:
                 self.refine.append(Refinement(width, batch_norm))
         dense, logit = nn.Linear(width, HIDDEN_UNITS), Logit(HIDDEN_UNITS)
-        # The first phase has few steps at a low rate. BatchNorm undoes the dense layer's scale,
-        # so small weights turn sooner, and they need a last layer that is not zero to turn by.
-        dense.weight.data *= 0.1 if batch_norm else 1
-        logit.reset_parameters()
+        dense.weight.data *= dense_scale
+        logit.reset_parameters()  # at zero, it would pass no gradient to the dense layer
         self.head = nn.Sequential(
             dense,
             nn.BatchNorm1d(HIDDEN_UNITS) if batch_norm else nn.Identity(),

@@ -49,7 +49,7 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
         self.fitted = {"measures": {}, "temperature": 1.0}
 
     @property
-    def uses_measures(self) -> bool:
+    def uses_mask(self) -> bool:  # type: ignore[override]
         return bool(self.fitted["measures"])
 
     def fit_stages(self, stages: Stages) -> None:
@@ -58,13 +58,13 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
 
     def network_input(self, batch: Batch) -> Tensor:
         image = super().network_input(batch)
-        return torch.cat([image, image, batch.mask], dim=1) if self.uses_measures else image
+        return torch.cat([image, image, batch.mask], dim=1) if self.uses_mask else image
 
     def network_logits(self, image: Tensor) -> Tensor:
         return self.network(image)
 
     def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
-        if not self.uses_measures:
+        if not self.uses_mask:
             return super().inputs(batch)
         if batch.lesion_area.isnan().any():
             raise UnsupportedError(
@@ -75,7 +75,7 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
 
     def example_inputs(self) -> tuple[Tensor, ...]:
         (image,) = super().example_inputs()
-        return (image.repeat(1, 3, 1, 1), torch.ones(2, COUNT)) if self.uses_measures else (image,)
+        return (image.repeat(1, 3, 1, 1), torch.ones(2, COUNT)) if self.uses_mask else (image,)
 
     def forward(self, image: Tensor, measures: Tensor | None = None) -> Tensor:
         """With masks, the third channel is the mask. Missing measures count as average."""
@@ -106,9 +106,7 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
 
     def notes(self) -> list[str]:
         notes = super().notes()
-        if self.uses_measures:
-            notes.append("Uses each lesion's mask or box as an input.")
-        elif self.use_mask:
+        if self.use_mask and not self.uses_mask:
             notes.append("Ran on the image alone: some cases have no mask or box.")
         return notes
 

@@ -4,7 +4,7 @@ import copy
 import math
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from pytorch_lightning import Callback, Trainer
@@ -70,6 +70,13 @@ class RecordCurve(Callback):
         module.curve = checkpoint.get("curve", [])
 
 
+class EarlierBest(NamedTuple):
+    """What an earlier phase ended with. A later one must beat it, or gives way to it."""
+
+    metrics: dict[str, Any]
+    weights: dict[str, torch.Tensor]
+
+
 class KeepBest(Callback):
     """Ends a phase with the weights of its best validation, and stops it when patience runs out.
 
@@ -83,9 +90,7 @@ class KeepBest(Callback):
     def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         if trainer.sanity_checking or not module.is_fitting:
             return
-        value = float(trainer.callback_metrics.get(self.phase.select, math.nan))
-        cost = -value if self.phase.select == "val_auroc" else value
-        if cost < self.best["cost"]:
+        if (cost := self.phase.cost(trainer.callback_metrics)) < self.best["cost"]:
             weights = copy.deepcopy(module.network.state_dict())
             self.best = {"cost": cost, "epoch": trainer.current_epoch, "weights": weights}
 
@@ -95,7 +100,10 @@ class KeepBest(Callback):
             trainer.should_stop |= waited >= max(self.phase.patience, 1)
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
-        if self.best["weights"] is not None:
+        earlier = module.earlier_best
+        if earlier and self.phase.cost(earlier.metrics) <= self.best["cost"]:
+            module.network.load_state_dict(earlier.weights)
+        elif self.best["weights"] is not None:
             module.network.load_state_dict(self.best["weights"])
 
     def state_dict(self) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def mean_metric(distributed: bool = True) -> MeanMetric:
 
 
 def make_metrics() -> nn.ModuleDict:
-    metrics = nn.ModuleDict()
+    metrics = nn.ModuleDict({"val_weighted_loss": mean_metric()})
     for part in ("train", "val", "test"):
         metrics[f"{part}_loss"] = mean_metric()
         metrics[f"{part}_accuracy"] = BinaryAccuracy(validate_args=False)

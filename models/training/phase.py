@@ -1,7 +1,9 @@
 """The settings of one training phase."""
 
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from datamodules.utils.errors import InputError
 
@@ -17,7 +19,8 @@ class Phase:
         weight_decay: The optimiser's weight decay.
         schedule: A constant rate, cosine annealing, or halving when the validation loss is flat.
         plateau_epochs: Flat epochs before the plateau schedule halves the rate.
-        select: The validation metric that picks the epoch to keep, or last.
+        select: The validation metric that picks the epoch to keep, or last. val_weighted_loss
+            has the class weights of training.
         patience: Epochs without a better one before stopping. Null never stops early.
         sampling: none, oversample, gan, or the negatives to keep per positive.
         class_weights: Weigh classes by their counts before or after sampling, or not at all.
@@ -36,7 +39,7 @@ class Phase:
     weight_decay: float = 0.0
     schedule: Literal["constant", "cosine", "plateau"] = "constant"
     plateau_epochs: int = 10
-    select: Literal["val_loss", "val_auroc", "last"] = "val_loss"
+    select: Literal["val_loss", "val_weighted_loss", "val_auroc", "last"] = "val_loss"
     patience: int | None = None
     sampling: Literal["none", "oversample", "gan"] | float = "none"
     class_weights: Literal["none", "before", "after"] = "none"
@@ -57,6 +60,11 @@ class Phase:
             raise InputError(f"label_smoothing is {self.label_smoothing}. Give 0 or more, under 1.")
         if self.select == "last" and self.patience is not None:
             raise InputError("A phase's patience needs select: val_loss or val_auroc.")
+
+    def cost(self, metrics: Mapping[str, Any]) -> float:
+        """The lower, the better the epoch with these metrics. NaN without a validation."""
+        value = float(metrics.get(self.select, math.nan))
+        return -value if self.select == "val_auroc" else value
 
     def refuse_gan(self) -> None:
         if self.sampling == "gan":

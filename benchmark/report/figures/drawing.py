@@ -151,14 +151,17 @@ def forest(rows: Rows, best: str) -> Figure:
 
 
 def training(rows: Rows) -> Figure:
-    figure = canvas(2.6, rows)
+    figure = canvas(4.6, rows)
     panels = {
         "train_loss": "(a) Training loss",
         "val_loss": "(b) Validation loss",
         "val_auroc": "(c) Validation AUROC",
+        "train_accuracy": "(d) Training accuracy",
+        "val_accuracy": "(e) Validation accuracy",
     }
     marked = max(len(row["phases"]) for row in rows) <= 25
-    for axes, (column, title) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+    for place, (column, title) in enumerate(panels.items(), 1):
+        axes = figure.add_subplot(2, 3, place)
         for row in rows:
             points = np.array([np.arange(len(row["phases"])) + 1, row[column]], float)
             breaks = np.flatnonzero(np.diff(row["phases"])) + 1

@@ -37,19 +37,25 @@ class Gallery:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.source = source_key(Path(__file__).with_name("drawing.py"))
+        self.earlier: set[str] = set()
+        with suppress(*UNREADABLE):
+            self.earlier = set(JSON.read(folder / INDEX))
         self.current: set[str] = set()
         self.wanted: dict[Path, tuple[str, Order]] = {}
 
     def path(self, *words: str) -> Path:
         """A file name that is safe whatever the user's names hold, and not yet taken."""
         stem = "-".join(re.sub(r"\W+", "_", word)[:40].strip("_") for word in words if word).lower()
-        while f"{stem}.png" in self.current:
+        while any(self._is_taken(stem + suffix) for suffix in SUFFIXES):
             stem += "_"
         return self.folder / f"{stem}.png"
 
+    def _is_taken(self, name: str) -> bool:
+        return name in self.current or (name not in self.earlier and (self.folder / name).exists())
+
     def draw(self, board: Board, plot: Plot) -> Figure:
         """Its files exist once the gallery is closed."""
-        png = self.path(board.dataset, board.qualifier, plot.name)
+        png = self.path(board.dataset, board.qualifier, plot.prefix, plot.name)
         key = content_key(self.source, board.title, plot.name, plot.data)
         self.wanted[png] = key, (plot.name, board.title, plot.data)
         self.current |= {png.with_suffix(suffix).name for suffix in SUFFIXES}
@@ -67,14 +73,15 @@ class Gallery:
         return figures
 
     def close(self) -> None:
+        # First, or a kill would leave files that the next report takes for the user's.
+        write_text(self.folder / INDEX, json.dumps(sorted(self.earlier | self.current)))
         orders = dict(self.wanted.values())
         _draw_all({key: order for key, order in orders.items() if CACHE.load(key) is None})
         for png, (key, _) in self.wanted.items():
             for suffix, content in _drawn(key, orders[key]).items():
                 write_bytes(png.with_suffix(suffix), content)
-        with suppress(*UNREADABLE):
-            for name in set(JSON.read(self.folder / INDEX)) - self.current:
-                (self.folder / Path(name).name).unlink(missing_ok=True)
+        for name in self.earlier - self.current:
+            (self.folder / Path(name).name).unlink(missing_ok=True)
         write_text(self.folder / INDEX, json.dumps(sorted(self.current)))
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from benchmark.report.boards import Board
 from benchmark.report.entries import BoardEntry
 from benchmark.runs import store
-from benchmark.scoring import curves, froc
+from benchmark.scoring import Predictions, curves, froc
 from benchmark.scoring.runs import read_saved
 
 RISKS = np.arange(1, 100) / 100
 MAX_POINTS = 1000
+FIRST_SEED = " Each curve is its row's first seed."
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Plot:
     name: str
     caption: str
     data: dict[str, Any]
+    # For the file's name, where one function draws several figures.
+    prefix: str = ""
 
 
 def line(x: np.ndarray, y: np.ndarray) -> list[list[float]]:
@@ -39,28 +42,37 @@ def series(board: Board, entry: BoardEntry, **data: Any) -> dict[str, Any]:
     return {"name": entry.name, "style": board.scored.index(entry), **data}
 
 
+def curve_panels(board: Board, part: str, cases: dict[BoardEntry, Predictions]) -> Plot:
+    rows = []
+    for entry, own in cases.items():
+        labels, logits = own.labels, own.logits[0]
+        lines = {
+            "roc": line(*curves.roc_within(labels, logits, own.strata)),
+            "precision": line(*curves.precision_recall_within(labels, logits, own.strata)),
+            "calibration": line(*curves.calibration(labels, logits)),
+            "benefit": line(RISKS, curves.net_benefit(labels, logits, RISKS)),
+        }
+        rows.append(series(board, entry, **lines))
+    caption = (
+        f"The {part} cases' (a) ROC curves, (b) precision-recall curves, (c) calibration, in five "
+        "bins of about equal size, and (d) decision curves. Dotted lines mark chance in (a) "
+        "and (b), perfect calibration in (c), and treating all or none in (d)."
+    )
+    if any(own.strata.any() for own in cases.values()):
+        caption += " The curves in (a) and (b) are means of the folds' own."
+    if any(len(own.logits) > 1 for own in cases.values()):
+        caption += FIRST_SEED
+    data = {"rows": rows, "prevalence": labels.mean()}
+    return Plot("curves", caption, data, prefix="" if part == "test" else part)
+
+
 def performance(board: Board) -> Iterator[Plot]:
-    labels = board.cases.labels
     seeds = any(entry.seed_count > 1 for entry in board.scored)
-    first_seed = " Each curve is its row's first seed." if seeds else ""
-    if 0 < labels.mean() < 1:
-        rows = []
-        for entry in board.scored:
-            logits = entry.score.predictions.logits[0]
-            lines = {
-                "roc": line(*curves.roc(labels, logits)),
-                "precision": line(*curves.precision_recall(labels, logits)),
-                "calibration": line(*curves.calibration(labels, logits)),
-                "benefit": line(RISKS, curves.net_benefit(labels, logits, RISKS)),
-            }
-            rows.append(series(board, entry, **lines))
-        yield Plot(
-            "curves",
-            "The test cases' (a) ROC curves, (b) precision-recall curves, (c) calibration, in five "
-            "bins of about equal size, and (d) decision curves. Dotted lines mark chance in (a) "
-            "and (b), perfect calibration in (c), and treating all or none in (d)." + first_seed,
-            {"rows": rows, "prevalence": labels.mean()},
-        )
+    first_seed = FIRST_SEED if seeds else ""
+    if ranked := {e: e.score.predictions for e in board.scored if not np.isnan(e.auroc.value)}:
+        yield curve_panels(board, "test", ranked)
+    if trained := {entry: cases for entry in board.scored if (cases := entry.training)}:
+        yield curve_panels(board, "training", trained)
     if rows := [
         series(board, entry, froc=line(*froc.curve(found, board.cases.cases["patient"].nunique())))
         for entry in board.scored
@@ -98,7 +110,7 @@ def differences(board: Board) -> Iterator[Plot]:
 
 def history(entry: BoardEntry) -> dict[str, list[float]]:
     """The first run's epochs, its phases end to end. A GAN's have no validation loss."""
-    columns = ["train_loss", "val_loss", "val_auroc"]
+    columns = ["train_loss", "val_loss", "val_auroc", "train_accuracy", "val_accuracy"]
     if not entry.runs or not (path := entry.runs[0].folder / store.CURVES).is_file():
         return {}
     epochs = read_saved(path, ["phase"]).reindex(columns=["phase", *columns])

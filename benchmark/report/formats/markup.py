@@ -38,6 +38,12 @@ def latex(value: object) -> str:
 
 
 FILES = {"results.md": markdown, "results.tex": latex, "report.html": None}
+OPENINGS = {
+    "results.md": "# nodulebench results",
+    "results.tex": "% Compile with pdflatex, or copy a table into a paper",
+    "report.html": '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">\n<title>nodulebench',
+}
 
 
 def embedded(path: Path) -> str:

@@ -12,7 +12,8 @@ from benchmark.report.boards import Board
 from benchmark.report.document import UNDEFINED
 from benchmark.report.entries import BoardEntry
 from benchmark.report.sections.summary import overlap
-from benchmark.scoring import Estimate
+from benchmark.scoring import Comparison, Estimate
+from benchmark.scoring.ranking import AdjustedTest
 
 Sheet = tuple[Sequence[str], Sequence[Sequence[object]]]
 
@@ -101,7 +102,7 @@ def comparisons(boards: Sequence[Board]) -> Sheet:
         where, marks = [board.dataset, board.protocol], "; ".join(board.marks)
         if board.refusal:
             rows.append(
-                [*where, board.scored[0].name, *[""] * 10, "refused", "", marks, board.refusal]
+                [*where, board.entries[0].name, *[""] * 10, "refused", "", marks, board.refusal]
             )
         if not board.comparisons:
             continue
@@ -109,16 +110,21 @@ def comparisons(boards: Sequence[Board]) -> Sheet:
             names = [entry.name for entry in pair]
             budget = " and ".join(dict.fromkeys(entry.budget for entry in pair))
             for (name, metric), findings in board.tests.items():
-                finding, difference = findings[pair], astuple(comparison.differences[metric])
-                test = finding.test
-                outcome = [test.statistic, test.df, test.p, finding.p_holm, finding.verdict]
-                rows.append(
-                    [*where, *names, metric, *difference, name, *outcome, budget, marks, test.note]
-                )
+                cells = _test_cells(comparison, metric, name, findings[pair])
+                rows.append([*where, *names, *cells, budget, marks, findings[pair].test.note])
+        for (entry, control), (comparison, finding) in board.contributions.items():
+            cells = _test_cells(comparison, "auroc", "control", finding)
+            rows.append([*where, entry.name, control.name, *cells, entry.budget, marks, ""])
         q = board.cochran
         outcome = ["cochran_q", q.statistic, q.df, q.p, "", "", "", marks, q.note]
         rows.append([*where, "all", "", "accuracy", "", "", "", *outcome])
     return header, rows
+
+
+def _test_cells(pair: Comparison, metric: str, name: str, finding: AdjustedTest) -> list[object]:
+    test = finding.test
+    outcome = [test.statistic, test.df, test.p, finding.p_holm, finding.verdict]
+    return [metric, *astuple(pair.differences[metric]), name, *outcome]
 
 
 def folds(boards: Sequence[Board]) -> Sheet:
@@ -153,3 +159,5 @@ FILES = {
     "folds.csv": folds,
     "subgroups.csv": subgroups,
 }
+# Columns are only ever added at the end, so earlier versions' files begin alike.
+OPENINGS = {name: ",".join(sheet([])[0][:8]) for name, sheet in FILES.items()}

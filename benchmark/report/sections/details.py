@@ -7,12 +7,20 @@ from dataclasses import replace
 from importlib.metadata import version
 
 from benchmark.report.boards import Board
-from benchmark.report.document import Block, Cell, Section, Table, number, p_value
+from benchmark.report.document import (
+    UNDEFINED,
+    Block,
+    Cell,
+    Section,
+    Table,
+    number,
+    p_value,
+    without_folders,
+)
 from benchmark.report.figures import plots
 from benchmark.report.figures.gallery import Gallery
 from benchmark.report.sections import measurements
 from benchmark.report.sections.summary import HEADLINE, extent, metric_columns, tabulate
-from benchmark.runs import store
 from benchmark.scoring import METRICS
 from benchmark.scoring.froc import FROC_METRICS
 from benchmark.scoring.subgroups import MIN_PATIENTS
@@ -29,7 +37,7 @@ def section(board: Board, gallery: Gallery) -> Section:
     others = [metric for metric in METRICS if metric not in HEADLINE]
     blocks: list[Block] = [
         *(gallery.draw(board, plot) for plot in plots.performance(board)),
-        tabulate("Further metrics", board.scored, metric_columns(others)),
+        tabulate("Further metrics", board.ranked, metric_columns(others)),
         *detection(board),
         *paired_tests(board),
         *(gallery.draw(board, plot) for plot in plots.differences(board)),
@@ -37,6 +45,7 @@ def section(board: Board, gallery: Gallery) -> Section:
         *measurements.costs(board),
         *audit(board),
         *measurements.single_values(board),
+        *remarks(board),
     ]
     for entry in board.scored:
         blocks += [*measurements.tables(entry), *gallery.copy(board, entry)]
@@ -50,10 +59,21 @@ def section(board: Board, gallery: Gallery) -> Section:
 
 
 def audit(board: Board) -> Iterator[Table]:
-    paths = (run.folder.parent.parent / store.AUDIT for e in board.scored for run in e.runs)
+    paths = (run.audit for e in board.scored for run in e.runs)
     if path := next((path for path in paths if path.is_file()), None):
-        findings = json.loads(path.read_bytes())["findings"] or ["None."]
-        yield Table("Audit of the data", ["Findings"], [[finding] for finding in findings])
+        try:
+            findings = json.loads(path.read_bytes())["findings"] or ["None."]
+        except (ValueError, KeyError, TypeError):
+            findings = [f"{path.name} is damaged. Running the sweep again writes it anew."]
+        yield Table("Audit of the data", ["Findings"], [[without_folders(f)] for f in findings])
+
+
+def remarks(board: Board) -> Iterator[Table]:
+    said = (
+        (e.name, remark) for e in board.scored for run in e.runs for remark in run.record.remarks
+    )
+    if rows := list(dict.fromkeys(said)):
+        yield Table("Remarks on the methods", ["Recipe", "Remark"], rows)
 
 
 def detection(board: Board) -> Iterator[Table]:
@@ -79,6 +99,7 @@ def paired_tests(board: Board) -> Iterator[Table]:
         for pair in board.against_best
     ]
     q = board.cochran
+    outcome = f"{q.statistic:.2f}, df {q.df}, p {p_value(q.p)}" if q.df else UNDEFINED
     caveats = defaultdict(list)
     for title, findings in tests.items():
         caveats[max(finding.test.note for finding in findings.values())].append(title)
@@ -88,10 +109,10 @@ def paired_tests(board: Board) -> Iterator[Table]:
         ["Recipe", "AUROC", "Accuracy", *(f"{title} p" for title in tests)],
         rows,
         [
-            "McNemar's exact test is of accuracy, and the others are of AUROC. Each p has Holm's "
+            "McNemar's test is of accuracy, and the others are of AUROC. Each p has Holm's "
             "correction for all pairs of rows; intervals have none. "
             "comparisons.csv has every pair and metric, with the uncorrected p.",
-            f"Cochran's Q of all rows' decisions: {q.statistic:.2f}, df {q.df}, p {p_value(q.p)}.",
+            f"Cochran's Q of all rows' decisions: {outcome}.",
             *(f"{', '.join(titles)}: {note}." for note, titles in caveats.items() if note),
         ],
     )
@@ -120,7 +141,6 @@ def seeds(board: Board) -> Iterator[Table]:
                 [e.name, str(e.seed_count), *(number(e.score.seed_sd[name]) for name in HEADLINE)]
                 for e in entries
             ],
-            ["The intervals elsewhere cover the sampling of patients, and not this spread."],
         )
 
 

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from benchmark.report.boards import Board
-from benchmark.report.document import Cell, Section, Table, number
+from benchmark.report.document import Cell, Section, Table, number, p_value
 from benchmark.report.entries import UNKNOWN, BoardEntry
 from benchmark.scoring import METRICS
 from benchmark.scoring.froc import FROC_METRICS
 from benchmark.scoring.intervals import RESAMPLES
+from benchmark.scoring.metrics import POOLED
 from benchmark.scoring.subgroups import SMALL_SIDE
 from datamodules.manifest import PATIENTS_UNKNOWN, SIMULATED
 
@@ -19,6 +20,12 @@ MARKS = {
     SIMULATED: "The images are simulated: these results say nothing about real scans.",
     PATIENTS_UNKNOWN: "Patients are unknown, so one may be in several parts, and intervals may "
     "be too narrow.",
+}
+INPUTS = {False: "Models that see the image alone", True: "Models that use lesion masks or boxes"}
+ESTIMATORS = {
+    "within_folds": "AUROC compares cases within their own fold",
+    "pooled": "all cases are pooled",
+    "fold_mean": "metrics are means over folds",
 }
 
 Column = Callable[[BoardEntry], Cell]
@@ -42,7 +49,7 @@ def metric_columns(metrics: Iterable[str]) -> dict[str, Column]:
     def column(metric: str) -> Column:
         return lambda entry: entry.score.metrics.get(metric, "")
 
-    return {(METRICS | FROC_METRICS)[metric]: column(metric) for metric in metrics}
+    return {(METRICS | POOLED | FROC_METRICS)[metric]: column(metric) for metric in metrics}
 
 
 def tabulate(
@@ -63,29 +70,58 @@ def tabulate(
     return Table(title, ["Recipe", *(cells or ["Result"])], rows, list(notes))
 
 
-def table(board: Board) -> Table:
-    columns = metric_columns([*HEADLINE, "cpm"]) | {
+def tables(board: Board) -> Iterator[Table]:
+    """The best row first. A mask tells a model much, so rows that use one stand apart."""
+    groups = {
+        title: entries
+        for uses_mask, title in INPUTS.items()
+        if (entries := [entry for entry in board.ranked if entry.uses_mask == uses_mask])
+    } or {"": []}
+    unscored = [entry for entry in board.entries if not entry.predictions]
+    for place, (title, entries) in enumerate(groups.items(), 1):
+        is_last = place == len(groups)
+        title = (
+            f"{board.title}. {title}" if len(groups) > 1 or title == INPUTS[True] else board.title
+        )
+        shown = entries + unscored if is_last else entries
+        yield tabulate(title, shown, _columns(board, entries), notes(board) if is_last else ())
+    yield from contributions(board)
+
+
+def contributions(board: Board) -> Iterator[Table]:
+    rows: list[list[Cell]] = []
+    for (entry, control), (pair, test) in board.contributions.items():
+        gain = pair.differences["auroc"]
+        answer = test.verdict
+        if answer == "detectable":
+            answer = "yes" if gain.value > 0 else "no, it hurts"
+        rows.append([entry.name, control.name, gain, p_value(test.p_holm), answer])
+    if rows:
+        note = "A control is the same training without the contribution."
+        if len(rows) > 1:
+            note += f" Each p has Holm's correction for these {len(rows)} pairs alone."
+        header = ["Recipe", "Control", "AUROC gain", "p", "Answer"]
+        yield Table(f"Does the contribution help? {board.title}", header, rows, [note], labels=2)
+
+
+def _columns(board: Board, entries: Sequence[BoardEntry]) -> dict[str, Column]:
+    return metric_columns([*HEADLINE, "cpm", *POOLED]) | {
         f"Sensitivity under {SMALL_SIDE} px": lambda entry: (
             entry.small.metrics["sensitivity"] if entry.small else ""
-        ),
-        "Mean fold AUROC": lambda entry: (
-            number(entry.fold_mean_auroc) if entry.fold_count > 1 else ""
         ),
         "AUROC SD over seeds": lambda entry: (
             number(entry.score.seed_sd["auroc"]) if entry.seed_count > 1 else ""
         ),
         "Parameters": lambda entry: count(entry.parameters),
         "Training time": lambda entry: duration(entry.seconds),
-        "Gap to best AUROC": lambda entry: gap(board, entry),
+        "Gap to best AUROC": lambda entry: gap(board, entry, entries),
     }
-    return tabulate(board.title, board.entries, columns, notes(board))
 
 
-def gap(board: Board, entry: BoardEntry) -> str:
-    if len(board.scored) < 2 or np.isnan(entry.auroc.value):
+def gap(board: Board, entry: BoardEntry, ranked: Sequence[BoardEntry]) -> str:
+    if len(ranked) < 2 or np.isnan(entry.auroc.value):
         return ""
-    best = board.ranked[0]
-    return "best" if entry is best else board.tests["bootstrap", "auroc"][entry, best].verdict
+    return "best" if entry is ranked[0] else board.test(entry, ranked[0]).verdict
 
 
 def setting(board: Board, title: str, value: Callable[[BoardEntry], str]) -> str:
@@ -102,9 +138,28 @@ def setting(board: Board, title: str, value: Callable[[BoardEntry], str]) -> str
 
 def extent(entry: BoardEntry) -> str:
     """How many runs are behind a row."""
-    folds = f"{entry.fold_count} folds pooled" if entry.fold_count > 1 else ""
+    folds = f"{entry.fold_count} folds" if entry.fold_count > 1 else ""
     seeds = f"mean of {entry.seed_count} seeds" if entry.seed_count > 1 else "one seed"
     return ", ".join(filter(None, [folds, seeds])) if entry.runs else UNKNOWN
+
+
+def estimator(entry: BoardEntry) -> str:
+    return (
+        ESTIMATORS[entry.score.predictions.estimator] if entry.fold_count > 1 else "one test part"
+    )
+
+
+def training_set(entry: BoardEntry) -> str:
+    records = [run.record for run in entry.runs]
+    if not any(record.left_out_cases for record in records):
+        return "whole" if records else UNKNOWN
+
+    def span(counts: list[int]) -> str:
+        return " to ".join(f"{count:,}" for count in sorted({min(counts), max(counts)}))
+
+    used = span([record.training_cases for record in records])
+    available = span([record.training_cases + record.left_out_cases for record in records])
+    return f"capped at {used} of {available} cases{' per fold' if entry.fold_count > 1 else ''}"
 
 
 def overlap(entry: BoardEntry) -> float:
@@ -123,6 +178,17 @@ def notes(board: Board) -> Iterator[str]:
         yield f"{'Every row' if everyone else ', '.join(names)}{status}: {note}"
 
 
+def seeds(board: Board) -> str:
+    single = [entry.name for entry in board.scored if entry.seed_count == 1]
+    if len(single) == len(board.scored):
+        return (
+            "Intervals and tests are about these trained models: another training seed would give "
+            "other models, and `--seeds N` adds that variation."
+        )
+    exceptions = f", except for {', '.join(single)}, with one seed" if single else ""
+    return f"Intervals and tests include the variation between seeds{exceptions}."
+
+
 def conditions(board: Board) -> Iterator[str]:
     cases = board.cases
     unit = "distinct cases" if PATIENTS_UNKNOWN in board.marks else "patients"
@@ -135,7 +201,12 @@ def conditions(board: Board) -> Iterator[str]:
         setting(board, "Runs", extent),
         setting(board, "Budget", lambda entry: entry.budget) if len(budgets) > 1 else "",
     ]
+    if any(run.record.left_out_cases for entry in board.scored for run in entry.runs):
+        sentences.append(setting(board, "Training set", training_set))
+    if any(entry.fold_count > 1 for entry in board.scored):
+        sentences.append(setting(board, "Folds", estimator))
     yield " ".join(filter(None, sentences))
+    yield seeds(board)
     if len(board.scored) > 1:
         yield (
             "A gap is detectable at p < 0.05 in paired resamples, after Holm's correction for "

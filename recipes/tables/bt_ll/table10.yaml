@@ -1,5 +1,6 @@
 title: Ablation of the compensated stages
 columns: [accuracy, sensitivity, specificity, f1, mcc, auroc, parameters_keras, training_time]
+recovered: [parameters_keras]
 rows:
   EfficientNetB3:
     set: {model.stages: []}
@@ -28,3 +29,8 @@ rows:
   Proposed work:
     set: {model.stages: [1, 2, 3, 4]}
     printed: 0.90 | 0.90 | 0.90 | 0.81 | 0.80 | 0.96 | 18,413,048 | 608.30 s
+finding: The parameter counts fit four modules on the stages' outputs, and not the module inside
+  every MBConv block that the paper's text describes.
+claims:
+  - {row: Proposed work, measure: auroc, over: [EfficientNetB3]}
+  - {row: Proposed work, measure: sensitivity, over: [EfficientNetB3]}

@@ -6,3 +6,8 @@ rows:
   "1:1": {set: {model.phase.sampling: 1.0}, printed: 0.90 | 0.87 | 0.82 | 0.90 | 0.76 | 0.94}
   "2:1": {set: {model.phase.sampling: 2.0}, printed: 0.89 | 0.85 | 0.80 | 0.90 | 0.73 | 0.94}
   "3:1": {set: {model.phase.sampling: 3.0}, printed: 0.90 | 0.72 | 0.79 | 0.90 | 0.74 | 0.95}
+claims:
+  - {row: "Natural (2.64:1)", measure: auroc}
+  - {row: "1:1", measure: auroc}
+  - {row: "2:1", measure: auroc}
+  - {row: "3:1", measure: auroc}

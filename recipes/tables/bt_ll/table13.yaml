@@ -15,3 +15,5 @@ rows:
     printed: 0.90 | 0.67 | 0.77 | 0.90
   Proposed model:
     printed: 0.89 | 0.90 | 0.81 | 0.90
+claims:
+  - {row: Proposed model, measure: sensitivity, over: [EfficientNetB3, Lag compensation, Lead compensation, Without spatial filters]}

@@ -21,6 +21,8 @@ rows:
     printed: 0.8254 | 0.6750 | 0.9758 | 0.9677
       | +0.0548 (-0.0055 to 0.1212) | +0.1500 (0.0333 to 0.2745)
       | -0.0403 (-0.0840 to -0.0079) | -0.0155 (-0.0337 to -0.0002)
+claims:
+  - {row: Proposed, measure: sensitivity, over: [Without spatial filters]}
 notes:
   - The proposed model has Table 4's AUROC here, but finds 33 of the 40 positives, against 36
     there. One threshold cannot give both.

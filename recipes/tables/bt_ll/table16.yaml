@@ -13,3 +13,4 @@ rows:
   Without spatial filters:
     set: {model.compensator.spatial_filters: false}
     printed: 0.9677 | -0.0155 | -1.9514 | 0.0510 | 0.1530
+claims: []

@@ -2,6 +2,7 @@ title: Filter coefficients, and Figures 5 to 8
 study: coefficients
 truncated: false
 columns: [lag_b0, lag_b1, lag_a0, lag_a1, lag_pole, edge_b0, edge_b1, edge_a0, edge_a1]
+recovered: [lag_b0, lag_b1, lag_a0, lag_a1, lag_pole]
 rows:
   T1 = 0.1, T2 = 0.1:
     set: {model.compensator.t1: 0.1, model.compensator.t2: 0.1}
@@ -30,5 +31,5 @@ rows:
   T1 = 0.3, T2 = 0.3:
     set: {model.compensator.t1: 0.3, model.compensator.t2: 0.3}
     printed: 1.12 | 0.88 | 1.60 | 0.40 | -0.2500 | 1.60 | 0.40 | 4.00 | -2.00
-notes:
-  - Eq. 2 and 5 give other lag coefficients. The recipe uses this table's.
+finding: "The paper's equations do not give its Table 3: at T1 = 0.1, Eq. 5 gives a lag b0 of 2.00,
+  where the table has 1.04. The recipe's lag filter follows the table."

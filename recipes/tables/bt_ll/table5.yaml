@@ -25,3 +25,4 @@ rows:
   T1 = 0.3, T2 = 0.3:
     set: {model.compensator.t1: 0.3, model.compensator.t2: 0.3}
     printed: 0.92 | 0.86 | 0.82 | 0.84 | 0.95 | 0.79
+claims: []

@@ -19,6 +19,9 @@ rows:
 controls:
   lesion_size: {recipe: lesion_size}
   thumbnail_neighbour: {recipe: thumbnail_neighbour}
+claims:
+  - {row: CDLR, measure: auroc}
+  - {row: CDLR, measure: auroc, over: [Clinical, Rad, DTL]}
 notes:
   - The values are from the paper's prose and abstract. The table's others were not available.
   - The paper's validation set chooses nothing, so it is the test part here.

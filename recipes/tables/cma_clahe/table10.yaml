@@ -18,3 +18,6 @@ rows:
 controls:
   ResNet-50 at clip 2: {set: {model.enhancer: clahe_usual}}
   thumbnail_neighbour: {recipe: thumbnail_neighbour}
+claims:
+  - {row: Full model, measure: accuracy, over: [Baseline (raw CT), Enhancement only, CutMix only, No transfer learning]}
+  - {row: Enhancement only, measure: accuracy, over: [Baseline (raw CT)]}

@@ -7,5 +7,4 @@ rows:
   Validation set: {of: val, printed: 10% | 88}
   Total: {printed: 100% | 888}
 notes:
-  - Each scan is a patient. The paper's split is not published, so the parts here are another draw,
-    which shares out the candidates of each class.
+  - Each scan is a patient. The parts here share out the candidates of each class.

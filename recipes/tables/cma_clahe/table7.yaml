@@ -1,4 +1,4 @@
-# chosen: Images keep their own size. Searches see training images, and scores are of test images.
+# chosen: Slices are whole. Searches see training slices, and scores are of test slices.
 # chosen: The row CLAHE + CMA-ES maximises PSNR alone, and the other searches maximise Eq. 8.
 # chosen: CEPIN is percentile normalisation and NSAP a bilateral filter, as neither is defined.
 # recovered: PSNR is that of the mean MSE. NRMSE divides by the image's root mean square, not as in Eq. 16.
@@ -39,6 +39,9 @@ rows:
 controls:
   No enhancement: {set: {model.enhancer: identity}}
   CLAHE at clip 2: {set: {model.enhancer: clahe_usual}}
+claims:
+  - {row: Composite CMA-ES (proposed), measure: psnr}
+  - {row: Composite CMA-ES (proposed), measure: psnr, over: [Wavelet, CLAHE + GA, CLAHE + PSO, CLAHE + CMA-ES]}
 notes:
   - All four measures compare with the unenhanced image, so changing nothing scores best. An MSE of
     0.31 is a change of about half a grey level.

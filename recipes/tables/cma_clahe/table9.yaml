@@ -12,6 +12,9 @@ rows:
 controls:
   ResNet-50 at clip 2: {set: {model.enhancer: clahe_usual}}
   thumbnail_neighbour: {recipe: thumbnail_neighbour}
+claims:
+  - {row: ResNet-50, measure: accuracy}
+  - {row: ResNet-50, measure: accuracy, over: [EfficientNet-B0, InceptionV3]}
 notes:
   - The counts are the confusion matrices of Sec. 4.12.
   - The printed matrices hold 444 positives. A fifth of LUNA16's 1,351 positive candidates is 270.

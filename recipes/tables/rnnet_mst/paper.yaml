@@ -5,11 +5,10 @@ cases: 4882
 set: {data.split.group: image}
 tested: {positives: 217, negatives: 568}
 controls:
-  ResNet-50, balanced, 50 epochs:
+  ResNet-50, weighted, 50 epochs:
     recipe: resnet50
     set:
       model.tuning.epochs: 50
-      model.tuning.sampling: oversample
       model.tuning.class_weights: before
   Without blocks: {set: {model.stages: []}}
   Without attention: {set: {model.attention: false}}

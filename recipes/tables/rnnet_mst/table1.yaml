@@ -18,7 +18,11 @@ rows:
     options: {count: boxes}
     against: RNNet-MST by box
     printed: *proposed
+claims:
+  - {row: RNNet-MST, measure: sensitivity, over: [ResNet-50]}
+  - {row: RNNet-MST, measure: f1, over: [ResNet-50]}
 notes:
   - The values are from the paper's prose. The table's others were not available.
-  - The paper reports no test. Its scores imply 42 and 38 errors, with at least 26 cases decided
-    differently, so the exact McNemar p is at least 0.56.
+  - The paper reports no test. For recall, which is its claim, its scores imply 187 and 202 of 217, so
+    the exact McNemar p lies between 0.00006 and 0.036. For accuracy, the column here, it is at
+    least 0.56.

@@ -14,6 +14,8 @@ rows:
     options: {count: boxes}
     columns: *counts
     printed: 0.90 | 0.93 | 202 | 15 | 23 | 545
+claims:
+  - {row: RNNet-MST, measure: sensitivity, over: [ResNet-50]}
 notes:
   - Precision and recall are from the paper's prose. The table's other values were not available.
   - The counts are not in the prose. They are recovered from Table 1's percentages.

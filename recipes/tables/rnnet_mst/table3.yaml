@@ -16,5 +16,7 @@ rows:
     options: {count: boxes}
     columns: *counts
     printed: 93.0% | 171 | 159 | 12
+claims:
+  - {row: RNNet-MST, measure: sensitivity@small, over: [ResNet-50]}
 notes:
   - The values are from the paper's prose.

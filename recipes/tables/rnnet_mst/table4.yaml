@@ -15,6 +15,8 @@ rows:
     options: {count: boxes}
     columns: *counts
     printed: 89.9% | 217 | 195 | 22
+claims:
+  - {row: RNNet-MST, measure: sensitivity, over: [ResNet-50]}
 notes:
   - The values are from the paper's prose.
   - Of the same 217 positives, the two models find 176 and 195 here, and 187 and 202 in Table 1. One

@@ -1,6 +1,7 @@
 title: Paired t-tests of backbones (Sec. 2.3.1)
 set: {data.split.folds: 5, model.architecture: plain}
-tested: null  # means over folds
+estimator: fold_mean
+tested: null
 against: EfficientNet-B3
 columns: [accuracy, accuracy@sd, t_test_p]
 rows:

@@ -1,7 +1,8 @@
 # chosen: The baselines are Table 3's, and the tests are of accuracy.
 title: Paired t-tests against baselines (Sec. 3.6)
 set: {data.split.folds: 10}
-tested: null  # means over folds
+estimator: fold_mean
+tested: null
 against: Hybrid
 columns: [accuracy, accuracy@gap, t_test_p]
 rows:

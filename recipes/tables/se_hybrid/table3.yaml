@@ -14,3 +14,5 @@ rows:
     printed: 87.20% | 88.00% | 86.70% | 87.34%
   Hybrid:
     printed: 89.73% | 90.01% | 88.23% | 88.85%
+claims:
+  - {row: Hybrid, measure: accuracy, over: [Standard CNN, VGG16, ResNet18]}

@@ -19,3 +19,6 @@ rows:
     set:
       model.batch_norm: false  # chosen: in the added layers alone
     printed: 87.50% | 88.30% | 85.80% | 87.04%
+claims:
+  - {row: Full model, measure: accuracy, over: [Without data augmentation, Without SE blocks, Without residual modules,
+      Without dropout, Without batch normalization]}

@@ -1,10 +1,11 @@
 title: Ten folds
 set: {data.split.folds: 10}
-tested: null  # means over folds
+estimator: fold_mean
+tested: null
 columns: [accuracy, sensitivity, specificity, accuracy@sd, sensitivity@sd, specificity@sd]
 rows:
   Hybrid: {printed: 89.50% | 89.80% | 88.70% | 0.82% | 0.75% | 0.90%}
 controls:
   thumbnail_neighbour: {recipe: thumbnail_neighbour}
-notes:
-  - The printed scores are means over folds. The rerun ones are pooled.
+claims:
+  - {row: Hybrid, measure: accuracy}

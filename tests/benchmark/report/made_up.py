@@ -33,6 +33,7 @@ def write_run(folder, split, measurements=None, **record):
     # Shuffled, since rows are to be matched by id.
     predicted.sample(frac=1, random_state=0).to_csv(folder / store.PREDICTIONS, index=False)
     (folder / store.MEASUREMENTS).write_text(json.dumps(measurements or {}))
+    (folder / store.CONFIG).write_text("predict_train: false")
     defaults = {
         "dataset": "toy",
         "recipe": "model",

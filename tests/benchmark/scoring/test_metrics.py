@@ -43,7 +43,10 @@ def by_sklearn(labels, logits):
 
 
 def observed(labels, logits, patients):
-    values = intervals.observe(Tallies(labels, logits, logits >= 0, patients), patients.max() + 1)
+    count = patients.max() + 1
+    values = intervals.observe(
+        Tallies(labels, logits, logits >= 0, patients, 0 * labels, count), count
+    )
     return {name: values[name] for name in METRICS}
 
 

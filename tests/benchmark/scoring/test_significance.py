@@ -36,7 +36,7 @@ def test_delong_is_procs():
     for name, auroc in expected["auc"].items():
         assert markers[name].metrics["auroc"].value == pytest.approx(auroc, abs=1e-12)
     for name, variance in expected["var"].items():
-        found = significance.delong_variance(labels, markers[name].placements)
+        found = np.square(markers[name].influences).sum()
         assert found == pytest.approx(variance, abs=1e-12)
     for first, second, z, p in expected["paired"]:
         test = compare(markers[first], markers[second]).delong
