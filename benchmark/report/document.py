@@ -11,7 +11,7 @@ from benchmark.scoring import Estimate
 
 UNDEFINED = "undefined"
 # The folders of an absolute path. Those with a space in their name end at the next slash.
-FOLDERS = re.compile(r"(?<![\w.:/~)\]])/(?:[^/\s'\",;()]+(?: [^/\s'\",;():]+){0,3}/)+")
+FOLDERS = re.compile(r"(?<![\w.:/~)\]])/(?:[^/\s,;()]+(?: [^/\s,;():]+){0,3}/)+")
 
 Cell = str | Estimate
 

@@ -24,7 +24,7 @@ class Comparison:
 
     @cached_property
     def differences(self) -> dict[str, Estimate]:
-        behind = self.first.predictions.patients_behind
+        behind = self.first.predictions.patients_to_expand_for
         shared = (name for name in self.first.metrics if name in self.second.metrics)
         return {
             name: self._seeds(name).widen(

@@ -10,6 +10,8 @@ from scipy.special import ndtr, stdtrit
 
 RESAMPLES = 5000
 TAIL = 0.025
+# With this many patients, expanded percentiles are the plain ones.
+MANY = 1e9
 # Resamples are drawn in blocks of about this many counts, so memory does not grow with the data.
 BLOCK = 2**18
 
@@ -62,7 +64,7 @@ def resample(statistic: Statistic, patients: int) -> dict[str, np.ndarray]:
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
-def percentile_interval(value: float, resampled: np.ndarray, patients: float = 1e9) -> Estimate:
+def percentile_interval(value: float, resampled: np.ndarray, patients: float = MANY) -> Estimate:
     """Hesterberg's expanded percentiles: plain ones are too narrow with few `patients`.
 
     Resamples in which the metric is undefined, such as those with one class, are left out.

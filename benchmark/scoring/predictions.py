@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import logit
 
 from benchmark.scoring.curves import youden
+from benchmark.scoring.intervals import MANY
 from datamodules.utils.errors import InputError
 
 YOUDEN = "youden"
@@ -68,6 +69,11 @@ class Predictions:
         }.get(metric, [positive, ~positive])
         counts = (np.count_nonzero(np.bincount(self.patients[cases])) for cases in denominators)
         return int(min(filter(None, counts), default=0))
+
+    def patients_to_expand_for(self, metric: str) -> float:
+        """Resamples of few patients spread too little, except for ranks within small folds."""
+        is_within = self.strata.any() and metric in ("auroc", "average_precision")
+        return MANY if is_within else self.patients_behind(metric)
 
     def subset(self, chosen: np.ndarray | pd.Series) -> "Predictions":
         """The cases where `chosen` is true (at least one), at the thresholds already set."""

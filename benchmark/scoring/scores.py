@@ -118,8 +118,7 @@ def estimate(predictions: Predictions, name: str, value: float, resampled: np.nd
     """A share of 0 or 1 is the same in every resample, so it gets the exact binomial limit."""
     if predictions.patient_count < 2:
         return Estimate(value)
-    patients = predictions.patients_behind(name)
     if value not in (0, 1) or name in ("brier", "ece") or (name == "mcc" and value == 0):
-        return percentile_interval(value, resampled, patients)
-    limit = TAIL ** (1 / patients)
+        return percentile_interval(value, resampled, predictions.patients_to_expand_for(name))
+    limit = TAIL ** (1 / predictions.patients_behind(name))
     return Estimate(value, limit, 1.0) if value else Estimate(value, 0.0, 1 - limit)

@@ -7,11 +7,15 @@ import pandas as pd
 import pytest
 from skimage import metrics
 
+import nodulebench
+from datamodules import sources
+from datamodules.preprocess.prepare import View, prepare
 from models.cma_clahe.enhancers import Clahe
-from models.cma_clahe.fitting import EnhancerName, fit_enhancer
+from models.cma_clahe.fitting import EnhancerName, fit_enhancer, whole_slice
 from models.cma_clahe.quality import measure
 from models.cma_clahe.search import Search, cma_es, genetic, particle_swarm
 from tests import tiny as runs
+from tests.fakes import luna16
 
 SMALL = Search(trials=16, images=2)
 
@@ -79,10 +83,46 @@ def test_a_run_keeps_its_clahe_settings_latency_and_intensity_groups(tiny, cases
     run = runs.fit("clahe_resnet50", cases, tmp_path)
     found = run.measurements()
     stored = runs.weights(run)["_extra_state"]
-    assert stored == {"clip": found["clahe_clip"], "tile": found["clahe_tile"]}
+    assert stored == {"clip": found["clahe_clip"], "tile": found["clahe_tile"], "whole_slice": True}
     assert 0.01 <= stored["clip"] <= 0.5
     assert found["latency_ms"] > 0
+    sheets = {path.name for path in (run.folder / "pictures").iterdir()}
+    assert sheets == {"intensity_groups.png", "enhancement.png"}
+    assert "acts alike" in run.record.remarks[0]
+    assert "train_accuracy" in pd.read_csv(run.folder / "curves.csv")
     split = pd.read_csv(run.folder / "split.csv")
     groups = split[split.part == "train"]["subgroup:intensity"].value_counts()
     assert set(groups.index) == {"low", "medium", "high"}
     assert groups.max() - groups.min() <= 4
+
+
+def test_the_networks_input_is_cut_from_the_enhanced_slice(tiny, cases):
+    model = nodulebench.create_model("clahe_resnet50", enhancer="histogram_equalization")
+    data = nodulebench.create_datamodule("clahe_resnet50", cases, crop="lesion", image_size=24)
+    batch = next(iter(data.derive(loader_options=model.loader_options).test_dataloader()))
+    plain = np.array(data.prepared.images[batch.position[0]])
+    # Equalising is a table of grey levels, which the slice and the crop would each fill otherwise.
+    whole = whole_slice(batch.cases.samples[0])
+    greys, first = np.unique(whole, return_index=True)
+    levels = np.interp(plain, greys, cv2.equalizeHist(whole).flat[first])
+    errors = [
+        np.abs(batch.image[0, 0].numpy() - x).mean()
+        for x in (levels, cv2.equalizeHist(plain) * 1.0)
+    ]
+    assert errors[0] < errors[1] / 3
+
+
+def test_a_luna16_patch_is_enhanced_with_its_whole_slice(tmp_path):
+    manifest, seen = sources.load(f"luna16={luna16.write(tmp_path)}"), []
+
+    def unchanged(image):
+        seen.append(image.shape)
+        return image
+
+    view = View(32)
+    assert np.array_equal(
+        prepare(manifest, view, enhance=unchanged).images, prepare(manifest, view).images
+    )
+    origin = manifest.samples[0].origin
+    assert origin.whole_slice.read().pixels.shape in seen
+    assert origin.read().pixels.shape not in seen

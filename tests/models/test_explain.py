@@ -30,7 +30,18 @@ def test_heat_is_highest_on_the_lesion_where_it_must_be():
         assert masks.flatten(1).gather(1, heat.flatten(1).argmax(1, keepdim=True)).all()
         assert (share_in_lesion(heat, masks) > 0.7).all()
     against = heat_maps(brightness_detector(), masks[:, None], torch.tensor([False, False]))
-    assert share_in_lesion(against["Grad-CAM"], masks).tolist() == pytest.approx([1 / 16] * 2)
+    assert share_in_lesion(against["Grad-CAM"], masks).tolist() == [0, 0]
+    assert share_in_lesion(0 * masks, masks).isnan().all()
+
+
+def test_a_positive_call_with_a_negative_logit_still_has_heat_on_its_lesion():
+    network = nn.Sequential(nn.Conv2d(1, 1, 4, stride=4), nn.AdaptiveAvgPool2d(1), nn.Flatten(0))
+    nn.init.constant_(network[0].weight, 1 / 16)
+    nn.init.constant_(network[0].bias, -2)
+    mask = torch.zeros(1, 32, 32)
+    mask[0, 4:12, 20:28] = 1
+    heat = heat_maps(network, mask[:, None], torch.tensor([True]))["Grad-CAM"]
+    assert share_in_lesion(heat, mask) > 0.7
 
 
 @pytest.mark.parametrize("backbone", ["test_resnet", "test_vit", "test_convnext"])
@@ -54,7 +65,9 @@ def test_explain_draws_a_sheet_and_reports_shares(tiny, cases, tmp_path, capsys,
     found = json.loads((run.folder / "measurements.json").read_text())
     assert f"Uniform map  {found['heat_in_lesion_uniform']:.3f}" in printed
     assert 0 < found["heat_in_lesion"] < 1
+    assert ("heat_in_lesion_attention" in found) == (recipe == "rnnet_mst")
     assert found["parameters"] > 0
+    run.verify()
 
 
 def test_explain_refuses_what_has_no_network(tiny, cases, tmp_path, capsys):

@@ -86,7 +86,8 @@ def test_one_gan_balances_the_training_part_for_every_row(tiny, cases, tmp_path,
 
 
 def test_only_the_top_of_the_backbone_moves(tiny, cases, tmp_path):
-    trained = runs.weights(runs.fit("se_hybrid", cases, tmp_path, *NO_GAN))
+    last_epoch = '--model.phase={"patience": null, "select": "last"}'
+    trained = runs.weights(runs.fit("se_hybrid", cases, tmp_path, *NO_GAN, last_epoch))
     start = Backbone("efficientnet_b3.ra2_in1k", True)
     start.load_pretrained()
     moved = {
@@ -95,3 +96,22 @@ def test_only_the_top_of_the_backbone_moves(tiny, cases, tmp_path):
         if not torch.equal(value, trained[f"network.backbone.net.{name}"])
     }
     assert moved == {"conv_hea", "bn2", f"blocks.{len(start.net.blocks) - 1}"}
+
+
+def test_a_second_phase_that_does_worse_gives_way_to_the_first(tiny, cases, tmp_path):
+    harmful = ["--model.phase.learning_rate=0.5", "--model.phase.select=val_loss"]
+    harmful += ["--model.phase.class_weights=none", "--model.phase.sampling=0.01"]
+    run = runs.fit("se_hybrid", cases, tmp_path, *NO_GAN, *harmful)
+    first, second = pd.read_csv(run.folder / "curves.csv").val_loss
+    saved = pd.read_csv(run.folder / "predictions.csv").query("part == 'val'")
+    assert second > first
+    assert np.logaddexp(0, (1 - 2 * saved.label) * saved.logit).mean() == pytest.approx(first, 1e-4)
+
+
+def test_removing_batch_norm_changes_no_initial_weight():
+    def dense(**switches):
+        torch.manual_seed(0)
+        return hybrid(residual=False, **switches).head[0].weight
+
+    assert torch.equal(dense(batch_norm=False), dense())
+    assert torch.equal(dense(dense_scale=0.1), 0.1 * dense())

@@ -35,7 +35,7 @@ def test_masks_count_only_where_the_table_says_so(tiny, cases, tmp_path, recipe)
     assert main(command) == 0
     before = runs.logits(run)
     after = pd.read_csv(other / "out" / "predictions.csv", index_col="id").logit[before.index]
-    says_so = any("mask" in note for note in run.record.notes)
+    says_so = run.record.uses_mask
     assert says_so == (recipe == "strong_baseline") == (not np.allclose(before, after, rtol=1e-3))
 
 

@@ -182,8 +182,8 @@ def seeds(board: Board) -> str:
     single = [entry.name for entry in board.scored if entry.seed_count == 1]
     if len(single) == len(board.scored):
         return (
-            "Intervals and tests are about these trained models: another training seed would give "
-            "other models, and `--seeds N` adds that variation."
+            "Intervals and tests are about these trained models, and leave out the variation "
+            "between training seeds."
         )
     exceptions = f", except for {', '.join(single)}, with one seed" if single else ""
     return f"Intervals and tests include the variation between seeds{exceptions}."

@@ -68,7 +68,7 @@ def write_row(out, name, skill=2.0, folds=1, seeds=1, cases=None, measurements=N
                 part=np.select([turn == 0, turn == 1], ["test", "val"], "train"),
                 logit=skill * (cases["label"] - 0.6) + cases["noise"] + rng.normal(size=len(cases)),
             )
-            home = out / "runs" / "toy" / "recipe"
+            home = out / "runs" / "toy" / (name if name.isalpha() else "recipe")
             folder = home / f"key{len(list(home.glob('*'))):03}"
             runs.append(write_run(folder, split, measurements, fold=fold, seed=seed, **record))
     return store.Row(record["dataset"], name, tuple(runs))

@@ -65,12 +65,16 @@ def test_figures_are_embedded_saved_and_drawn_only_when_they_change(tmp_path, mo
     }
 
 
-def test_a_figure_that_cannot_be_written_stops_the_report(tmp_path, monkeypatch):
-    use_cores(monkeypatch, 2)
-    (tmp_path / "figures" / "toy-confusion.png").mkdir(parents=True)
-    with pytest.raises(IsADirectoryError):
-        publish([write_row(tmp_path, "net")], tmp_path)
-    assert not (tmp_path / "report.html").exists()
+def test_a_users_picture_keeps_its_name_and_content(tmp_path):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / "toy-confusion.pdf").write_text("mine")
+    row = write_row(tmp_path, "net")
+    for _ in range(2):
+        publish([row], tmp_path)
+        assert (tmp_path / "figures" / "toy-confusion.pdf").read_text() == "mine"
+        assert [path.name for path in tmp_path.glob("figures/*confusion*.png")] == [
+            "toy-confusion_.png"
+        ]
 
 
 def test_the_forest_plot_fills_the_marks_of_detectable_gaps():

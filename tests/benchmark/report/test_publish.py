@@ -71,10 +71,8 @@ def test_each_fold_decides_at_its_own_validation_threshold(tmp_path):
     assert confusion("youden") == ["3", "1", "1", "3"]
     assert confusion(0.5) == ["2", "2", "2", "2"]
     found = results(tmp_path)
-    assert (found["net", "auroc"]["value"], found["net", "auroc_fold_mean"]["value"]) == (
-        "0.75",
-        "1",
-    )
+    estimators = ("auroc", "auroc_pooled", "auroc_fold_mean")
+    assert [found["net", name]["value"] for name in estimators] == ["1", "0.75", "1"]
     assert found["net", "auroc"]["threshold"] == "0.5"
 
 
@@ -159,7 +157,7 @@ def test_the_report_shows_measurements_the_audit_and_its_sections_in_order(tmp_p
     measured = {"clahe_clip": 0.1234, "fid": 18.61, "odds_ratios": [age]}
     measured |= {"gflops": 4.1, "latency_ms": 12.0}
     rows = [write_row(tmp_path, "net", measurements=measured, dataset=name) for name in ("a", "b")]
-    (tmp_path / "runs" / "toy" / store.AUDIT).write_text('{"findings": ["Two images are copies."]}')
+    rows[0].runs[0].audit.write_text('{"findings": ["Two images are copies."]}')
     entries = [from_row(row, 0.5) for row in rows]
     publish_entries(entries, tmp_path, [Section("Verdicts", ["It agrees."])])
     report = text(tmp_path, "results.md")

@@ -38,7 +38,9 @@ def test_every_table_gives_every_cell(paper, table, tmp_path, monkeypatch):
         import_module(f"tests.fakes.{name}").write(tmp_path / "data" / name)
 
     for one in tables:
-        fewer_folds = ["--set", "data.split.folds=2"] * ("data.split.folds" in one.declared.set)
+        fewer_folds = []
+        if "data.split.folds" in one.declared.set and not one.declared.study:
+            fewer_folds = ["--set", "data.split.folds=2"]
         # Its figures are cached by config, and must not be those of the tiny stand-ins.
         size = ["--set", "data.image_size=31"] * (one.declared.study == "complexity")
         text, cells = table(one.name, "--budget", BUDGET, *fewer_folds, *size)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest, ttest_rel
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import f1_score, roc_auc_score
 from statsmodels.stats.contingency_tables import cochrans_q
 from statsmodels.stats.multitest import multipletests
 
@@ -25,6 +25,8 @@ from tests.benchmark.report.made_up import read_csv, write_run
 from tests.fakes import iqoth, luna16, node21
 
 pytestmark = pytest.mark.usefixtures("no_figures", "jobs")
+# A row with this dropout scores at random.
+USELESS = 0.9
 
 
 @pytest.fixture
@@ -42,7 +44,8 @@ def jobs(monkeypatch):
             manifest = sources.load(data["source"], options=data.get("options"))
             samples = splits.describe(manifest, splits.assign(manifest, split))
             noise = np.random.default_rng(len(launched)).normal(size=len(samples))
-            samples["logit"] = 2 * samples["label"].astype(int) - 1 + noise
+            skill = 0 if recipes.get(job.config, "model.dropout") == USELESS else 1
+            samples["logit"] = skill * (2 * samples["label"].astype(int) - 1) + noise
             folds = splits.fold_count(manifest, split)
             record = {"protocol": split.name, "fold": split.fold, "folds": folds, "marks": []}
             write_run(job.folder, samples, dataset=manifest.name, view="whole image", **record)
@@ -112,7 +115,9 @@ def test_the_rule(column, printed, rerun, truncated, expected):
 def test_a_reproduction_is_judged_cell_by_cell(table, whole, jobs, tmp_path):
     rows = "rows: {A: {printed: 0.90 | 55.0% | 3 min}}"
     columns = "columns: [auroc, accuracy, training_time, f1]"
-    path = write_table(tmp_path, f"set: {{data.split.folds: 5}}\n{columns}\n{rows}")
+    path = write_table(
+        tmp_path, f"set: {{data.split.folds: 5}}\nestimator: pooled\n{columns}\n{rows}"
+    )
     text, cells = table(path, "--data", whole)
 
     cases = scored(jobs)
@@ -146,7 +151,14 @@ def test_a_reproduction_is_judged_cell_by_cell(table, whole, jobs, tmp_path):
         ("--set model.phase.epochs=1", "changed settings (model.phase.epochs=1)"),
         ("--set model.phase.patience=1", "changed settings (model.phase.patience=1)"),
         ("--set trainer.max_steps=5", "changed settings (trainer.max_steps=5)"),
-        ("--set data.options.copies=keep", "other data options (copies=keep)"),
+        (
+            "--set data.options.window=[0,99]",
+            "other data options (data.options.window=[0.0, 99.0])",
+        ),
+        ("--set model.backbone=efficientnet_b0.ra_in1k", "changed settings (model.backbone="),
+        ("--set data.augment=[]", "changed settings (data.augment="),
+        ("--set data.options.copies=keep model.phase.select=last", None),
+        ("--set model.backbone=efficientnet_b3.other model.phase.class_weights=none", None),
         ("--protocol holdout", "another protocol (holdout, not cv5 by image)"),
         ("--set seed_everything=7 data.workers=2 model.dropout=0.3", None),
     ],
@@ -157,6 +169,10 @@ def test_comparability_follows_the_config(table, whole, options, reason):
     )
     assert (verdicts(cells) == {"not comparable"}) == bool(reason)
     assert f"Not comparable: {reason}" in text if reason else "Not comparable" not in text
+    assert ("This is no reproduction" in text.rpartition("Verdicts:")[2]) == bool(reason)
+    assert ("where the paper leaves them open" in text) == (
+        "select" in options or "none" in options
+    )
 
 
 def test_comparability_follows_the_data(table, slices, whole, cases, tmp_path, monkeypatch):
@@ -198,6 +214,7 @@ def test_paired_cells_match_independent_tests(table, whole, jobs, tmp_path):
         tmp_path,
         """
 set: {data.split.folds: 5}
+estimator: pooled
 against: A
 columns: [auroc@gap, mcnemar_p, mcnemar_p_holm, t_test_p, accuracy@sd]
 rows:
@@ -235,6 +252,56 @@ rows:
     assert cells["B", "mcnemar_p_holm"]["verdict"] == "not comparable"
     assert cells["A", "cochran_p"]["verdict"] == "not comparable"
     assert "only some ran" in text
+
+
+@pytest.mark.parametrize(
+    ("proposed", "baseline", "verdict", "ending"),
+    [(0.3, USELESS, "agrees", "supported"), (USELESS, 0.3, "differs", "contradicted")],
+)
+def test_a_test_and_a_claim_follow_the_effects_direction(
+    table, whole, tmp_path, proposed, baseline, verdict, ending
+):
+    path = write_table(
+        tmp_path,
+        f"""
+set: {{data.split.folds: 5}}
+against: New
+columns: [accuracy, mcnemar_p, delong_p]
+rows:
+  New: {{set: {{model.dropout: {proposed}}}, printed: 90.0%}}
+  Old: {{set: {{model.dropout: {baseline}}}, printed: 70.0% | <0.05 | 0.001}}
+""",
+    )
+    text, cells = table(path, "--data", whole)
+    assert {cells["Old", test]["verdict"] for test in ("mcnemar_p", "delong_p")} == {verdict}
+    assert ("the effect is reversed" in text) == (verdict == "differs")
+    gain = float(cells["New", "accuracy"]["value"]) - float(cells["Old", "accuracy"]["value"])
+    assert f"New over Old in accuracy: the paper has +20.0%, and the rerun {gain:+.2%} (" in text
+    assert f"so a gain is {ending}" in text
+    assert f"The paper's claims: {ending} 1." in text.rpartition("Verdicts:")[2]
+    text, _ = table(path, "--data", whole, "--budget", "quick")
+    assert "not judged 1. This is no reproduction: a smaller budget, quick." in text
+
+
+def test_counts_out_of_other_totals_are_judged_as_rates(table, whole, tmp_path):
+    rows = "{A: {printed: 8400 | 1600 | 10000}, B: {printed: 10 | 90 | 100}}"
+    _, cells = table(
+        write_table(tmp_path, f"columns: [tp, fn, positives]\nrows: {rows}"), "--data", whole
+    )
+    assert [cell["verdict"] for cell in cells.values()] == [
+        *("agrees", "agrees", "not comparable"),
+        *("differs", "differs", "not comparable"),
+    ]
+    assert "not published" in cells["A", "positives"]["reason"]
+
+
+def test_a_table_can_take_means_over_folds(table, whole, jobs, tmp_path):
+    text = "set: {data.split.folds: 5}\nestimator: fold_mean\ncolumns: [f1]\nrows: {A: {}}"
+    _, cells = table(write_table(tmp_path, text), "--data", whole)
+    folds = [
+        f1_score(one.label.astype(int), one.logit >= 0) for one in (scored([job]) for job in jobs)
+    ]
+    assert float(cells["A", "f1"]["value"]) == pytest.approx(np.mean(folds))
 
 
 def test_a_failed_row_leaves_a_gap_and_the_others_whole(table, cases):
@@ -307,6 +374,7 @@ def test_each_table_gets_its_own_data_and_the_rest_a_stand_in(table, whole, case
         ("columns: [auroc@gap]\nrows: {A: {}}", "needs `against`"),
         ("columns: [auroc]\nagainst: B\nrows: {A: {}}", "`against` names no row"),
         ("columns: [auroc]\nthreshold: 50\nrows: {A: {}}", "between 0 and 1"),
+        ("columns: [f1]\nrows: {A: {}}\nclaims: [{row: B, measure: f1}]", "a claim names B"),
         ("columns: [auroc\n", "is not valid YAML"),
     ],
 )

@@ -4,8 +4,10 @@ import subprocess
 import sys
 
 import pytest
+from scipy.stats import binomtest
 
 from benchmark.tables import arithmetic, schema
+from models.bt_ll.filters import FirstOrderFilter
 
 
 def faults(name):
@@ -16,7 +18,7 @@ def faults(name):
 def test_every_paper_table_is_listed(table):
     text, _ = table()
     wanted = {
-        "bt_ll": [2, 3, 4, 5, 7, 9, 10, 11, 13, 14, 15, 16, 18, 21],
+        "bt_ll": [2, 3, 4, 5, 7, 9, 10, 11, 13, 14, 15, 16, 17, 18, 20, 21],
         "cma_clahe": [4, 7, 8, 9, 10],
         "se_hybrid": [2, 3, 4, 5, 6],
         "cdlr": [1, 2],
@@ -84,13 +86,17 @@ def test_a_slip_is_of_one_unit_only(tmp_path, f1, passes):
     assert (faults(str(tmp_path / "table9.yaml"))["EfficientNet-B0"] == "") == passes
 
 
-def test_the_analytic_cohort_agrees(table):
-    _, cells = table("bt_ll/table2")
+def test_the_cohort_is_recovered_and_its_parts_are_another_draw(table):
+    text, cells = table("bt_ll/table2")
     cohort = [cell for (row, _), cell in cells.items() if row == "Final analytic cohort"]
     assert [cell["value"] for cell in cohort] == ["1073", "581", "781", "292"]
-    assert {cell["verdict"] for cell in cohort} == {"agrees"}
+    assert {cell["verdict"] for cell in cohort} == {"recovered"}
     assert cells["Samples identified during preprocessing", "cases"]["verdict"] == "differs"
     parts = ("Training set", "Validation set", "Test set")
+    assert {cell["verdict"] for (row, _), cell in cells.items() if row in parts} == {
+        "not comparable"
+    }
+    assert text.endswith("gives its cohort exactly.")
     assert sum(int(cells[part, "patients"]["value"]) for part in parts) == 581
 
     text, cells = table("bt_ll/table2", "--set", "data.options.rule=hard")
@@ -102,8 +108,14 @@ def test_the_analytic_cohort_agrees(table):
 def test_the_coefficients_agree_at_any_budget_but_not_with_other_constants(
     table, tmp_path, monkeypatch
 ):
-    _, cells = table("bt_ll/table3", "--budget", "quick")
-    assert [cell["verdict"] for cell in cells.values()] == ["agrees"] * 81
+    text, cells = table("bt_ll/table3", "--budget", "quick")
+    assert [cell["verdict"] for cell in cells.values()] == (["recovered"] * 5 + ["agrees"] * 4) * 9
+    last_line = text.rpartition("Verdicts:")[2]
+    assert (
+        "agrees 36, differs 0, not comparable 0. Another 45 match but confirm nothing" in last_line
+    )
+    equation_5 = FirstOrderFilter(gain=1, zero_time=5 * 0.1, pole_time=0.1, sampling_time=1)
+    assert f"Eq. 5 gives a lag b0 of {equation_5.b[0]:.2f}, where the table has 1.04" in last_line
     assert (tmp_path / "out" / "report.html").read_text(encoding="utf-8").count("<img") == 2
 
     monkeypatch.setattr("models.bt_ll.figures.draw_responses", lambda *_: [])
@@ -114,7 +126,19 @@ def test_the_coefficients_agree_at_any_budget_but_not_with_other_constants(
         assert cause in table("bt_ll/table3", "--set", f"model.compensator.{bad}", status=2)[0]
 
 
-def test_the_real_networks_parameters_agree(table):
+def test_the_papers_text_and_its_parameter_counts_describe_different_networks(table):
     _, cells = table("bt_ll/table9", "--rows", "proposed")
-    assert cells["Proposed", "parameters_keras"]["verdict"] == "agrees"
+    assert cells["Proposed", "parameters_keras"]["verdict"] == "recovered"
     assert float(cells["Proposed", "gflops"]["value"]) == pytest.approx(5.533, rel=0.01)
+    assert cells["Proposed", "gflops"]["verdict"] == "not comparable"
+
+    text, cells = table("bt_ll/table9", "--rows", "s1", "--set", "model.placement=blocks")
+    assert cells["S1", "parameters_keras"]["verdict"] == "differs"
+    assert text.endswith("where the paper leaves them open: model.placement=blocks.")
+
+
+def test_rnnet_msts_counts_bound_its_mcnemar_p_for_recall():
+    """202 and 187 of 217: the baseline finds from 0 to 15 of the other's misses."""
+    p = [binomtest(alone, 2 * alone + 15).pvalue for alone in range(16)]
+    (table,) = schema.find("rnnet_mst/table1")
+    assert f"between {min(p):.5f} and {max(p):.3f}" in table.declared.notes[1]

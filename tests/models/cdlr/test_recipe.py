@@ -56,18 +56,19 @@ def test_five_models_share_their_features(cases, tmp_path, monkeypatch, undrawn)
         inputs: {row["feature"][:3] for row in measured(run)["model_inputs"]}
         for inputs, run in runs.items()
     }
+    fused = kinds.pop("cdlr") - {"Age"}, kinds.pop("dlr")
+    assert all(one and one <= {"DL_", "ori"} for one in fused)
     assert kinds == {
         "clinical": {"Age"},
         "rad": {"ori"},
         "dtl": {"DL_"},
-        "dlr": {"ori", "DL_"},
-        "cdlr": {"Age", "ori", "DL_"},
     }
+    assert {row["kind"] for row in measured(runs["dlr"])["selection"]} == {"radiomic and deep"}
     assert measured(runs["rad"])["features_extracted"] == 102
     age, smoker = measured(runs["clinical"])["odds_ratios"]
     assert age["multivariable_ci_low"] > 1
     assert smoker["kept"] == "no"
-    assert "perturbed masks" in " ".join(runs["cdlr"].record.notes)
+    assert "perturbed masks" in " ".join(runs["cdlr"].record.remarks)
     scored = pd.read_csv(runs["cdlr"].folder / store.PREDICTIONS).query("part == 'test'")
     assert roc_auc_score(scored.label, scored.logit) > 0.9
 

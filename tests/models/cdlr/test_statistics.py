@@ -83,16 +83,18 @@ def test_features_selected_from_noise_give_no_confidence():
     assert np.abs(logits[80:]).mean() < 0.5
 
 
-def test_deep_features_that_memorised_the_labels_neither_displace_radiomics_nor_add_confidence():
+@pytest.mark.parametrize(("fused", "kept"), [("joint", {2}), ("separate", {0, 2})])
+def test_deep_features_that_memorised_the_labels_add_no_confidence(fused, kept):
     features, labels = noise(4, rows=240), np.arange(240) % 2
     features[:, 0] += 1.5 * labels
     features[:80, 2] = LABELS + features[:80, 2] / 100
     training = fitting.Training(features[:80], LABELS, PATIENTS, np.ones(2), 2, [])
     validation = fitting.Validation(features[80:160], LABELS)
-    result = fitting.fit(training, validation, Screening(), [10, 0.1, 1], seed=0)
-    assert {0, 2} <= set(result.selected.columns)
+    result = fitting.fit(training, validation, Screening(fused=fused), [10, 0.1, 1], seed=0)
+    assert {0, 2} & set(result.selected.columns) == kept
     unseen = features[160:, result.selected.columns]
-    assert log_loss(LABELS, expit(result.svm(unseen))) < np.log(2)
+    # Jointly, nothing that generalises is left: the scores must then stay near chance's 0.69.
+    assert log_loss(LABELS, expit(result.svm(unseen))) < (np.log(2) if 0 in kept else 0.75)
 
 
 def patients(**columns):
@@ -162,3 +164,11 @@ def test_gaps_and_rare_or_new_categories_are_coded_from_training_values():
         clinical.design(patients(Age=[1.0]), terms)
     with pytest.raises(InputError, match="row 2: Age is 'old'"):
         clinical.design(patients(Age=["old"], Site=["left"]), terms)
+
+
+@pytest.mark.parametrize("counts", [[20, 10, 15, 45], [45, 15, 10, 20]])
+def test_the_odds_ratio_of_men_is_against_women_whichever_are_commoner(counts):
+    samples = patients(Sex=np.repeat(["Male", "Male", "Female", "Female"], counts))
+    terms, labels = clinical.code(samples, ["Sex"]), np.repeat([1, 0, 1, 0], counts)
+    screened = clinical.screen(clinical.design(samples, terms), terms, labels, 0.05)
+    assert clinical.odds_ratio_male(terms, screened) == pytest.approx(6, rel=1e-4)
