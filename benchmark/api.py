@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from datamodules.utils.errors import InputError
 from datamodules.utils.files import output_folder, write_text
-from datamodules.utils.overwriting import begins_with, refuse_overwriting
+from datamodules.utils.overwriting import refuse_overwriting
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -39,7 +39,6 @@ __all__ = [
 Name = str | Path
 Names = Name | Sequence[Name] | None
 Settings = Mapping[str, Any] | None
-AUDIT_OPENING = '{\n  "dataset":'
 
 
 def bench(
@@ -154,23 +153,17 @@ def report(
 def audit(data: Name, *, out: Name | None = None) -> "Audit":
     """Check a data set for duplicates, leaks and shortcuts.
 
-    With `out`, it also writes audit.json and contact_sheet.png there.
+    With `out`, it also writes audit.json, cases_as_read.csv and pictures of the cases there.
     """
     from datamodules import sources
     from datamodules.audit import audit as examine
-    from datamodules.audit.sheet import write_contact_sheet
-    from datamodules.utils.image_sheet import SIGNATURE
+    from datamodules.audit.outputs import write_audit
 
     # Conflicting labels and a single class are for the audit to show, not to stop at.
     manifest = sources.load(str(data), labelled=False)
     result = examine(manifest)
     if out is not None:
-        if not begins_with(Path(out, "audit.json"), AUDIT_OPENING):
-            refuse_overwriting(
-                Path(out), {"audit.json": AUDIT_OPENING, "contact_sheet.png": SIGNATURE}
-            )
-        write_text(output_folder(out) / "audit.json", json.dumps(asdict(result), indent=2))
-        write_contact_sheet(manifest, Path(out, "contact_sheet.png"))
+        write_audit(manifest, result, output_folder(out))
     return result
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils.data import Dataset, DistributedSampler
 
 from datamodules.augment import Augmentation
-from datamodules.manifest import Sample
+from datamodules.manifest import Sample, Units
 from datamodules.preprocess.prepare import Enhance, Prepared
 
 # A number is the negatives kept per positive.
@@ -38,6 +38,11 @@ class Batch(NamedTuple):
     # The real samples, which lead to their covariates and their pixels at full size.
     cases: Cases
     is_enhanced: bool
+
+    @property
+    def units(self) -> list[Units]:
+        """What each case's area and other lengths are in."""
+        return [sample.facts.units for sample in self.cases.samples]
 
     @property
     def covariates(self) -> list[Mapping[str, str | float | None]]:

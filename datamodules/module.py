@@ -26,6 +26,7 @@ from datamodules.dataset import (
 )
 from datamodules.manifest import Crop, Sample
 from datamodules.preprocess.prepare import View, prepare, resolve
+from datamodules.readers.cases import CT_FIELD_OF_VIEW
 from datamodules.splits import Parts, Split, assign
 from datamodules.utils.errors import InputError
 from datamodules.utils.keys import content_key
@@ -142,11 +143,18 @@ class NoduleData(LightningDataModule):
         """What a checkpoint keeps of its data, to prepare new cases alike and know old ones."""
         manifest = self.manifest
         seen = self.samples(np.r_[self.parts.train, self.parts.val])
+        crop = resolve(manifest, self.view).crop
+        # CT's own side also holds for new cases that do not look like CT, such as exported PNGs.
+        is_fixed = all(sample.facts.has_fixed_crop for sample in seen)
+        side = manifest.options.get("field_of_view") or (CT_FIELD_OF_VIEW if is_fixed else None)
         return {
             "source": manifest.source,
-            "crop": resolve(manifest, self.view).crop,
+            "crop": crop,
+            "fixed_crop": crop == "lesion" and manifest.has_fixed_crops,
+            "units": manifest.units,
+            "orientation": manifest.options.get("orientation"),
             "window": manifest.options.get("window"),
-            "field_of_view": manifest.options.get("field_of_view"),
+            "field_of_view": side,
             "scalings": sorted({sample.facts.scaling for sample in seen}),
             "pictures": sorted({sample.facts.picture for sample in seen}),
             "patients": sorted({sample.patient for sample in seen if manifest.patients_known}),

@@ -12,8 +12,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from datamodules.dataset import UNLABELLED, Batch, LoaderOptions
+from datamodules.manifest import IN_UNITS
 from datamodules.module import NoduleData, as_plain
-from datamodules.utils.errors import InputError
+from datamodules.utils.errors import InputError, UnsupportedError
 from datamodules.utils.keys import derive_seed
 from models.components.backbone import backbones
 from models.components.weights import weights_file
@@ -36,6 +37,8 @@ class Model(LightningModule):
     uses_gradients = False
     # Whether it reads a lesion's outline or size, beyond centring a crop on it.
     uses_mask = False
+    # Whether it cannot do without lengths, which must then all be in mm or all in pixels.
+    needs_lengths = False
     # What curves and messages call the epochs that the Trainer itself runs.
     phase_name = "training"
 
@@ -78,9 +81,33 @@ class Model(LightningModule):
 
     def check(self, data: NoduleData) -> None:
         """Raise InputError for what would stop training later. Sweeps call this before any job."""
+        self.check_units(data)
         for backbone in backbones(self):
             if backbone.pretrained:
                 weights_file(backbone.name)
+
+    def check_units(self, data: NoduleData, is_trained: bool = False) -> None:
+        """Refuse to mix pixels with mm, within these data or between them and its training data."""
+        name, units = data.manifest.name, data.manifest.units
+        if self.needs_lengths and units == "mixed":
+            raise UnsupportedError(
+                f"This model measures lesions, and only some images of {name} state a pixel "
+                "spacing. Exclude the others, or name a `pixel_mm` column in a data card."
+            )
+        has_fixed_crop = self.training_record.get("saw", {}).get("fixed_crop")
+        is_mismatched = is_trained and self.trained_units not in (None, units)
+        if is_mismatched and (self.needs_lengths or has_fixed_crop):
+            what = "measures lesions" if self.needs_lengths else "sees crops of a set side"
+            remedy = "Train it on data in mm" if units == "mm" else "Name a `pixel_mm` column"
+            raise UnsupportedError(
+                f"This model {what}. Lengths were {IN_UNITS[self.trained_units]} in its training "
+                f"data, and are {IN_UNITS[units]} in {name}. {remedy}, or use another recipe."
+            )
+
+    @property
+    def trained_units(self) -> Any:
+        """The units of its training data's lengths, or None where they were not recorded."""
+        return self.training_record.get("saw", {}).get("units")
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
         """The contents of measurements.json."""
@@ -136,6 +163,8 @@ class Model(LightningModule):
         metric: Any
         for metric in self.metrics.values():  # a stage trains alone, even beside DDP's processes
             metric.distributed_available_fn = partial(bool, self.trainer.world_size > 1)
+        if isinstance(self.trainer.datamodule, NoduleData):
+            self.check_units(self.data, is_trained=not self.is_fitting)
         if self.is_fitting:
             self.run_stages(self.trainer, self.data)
 

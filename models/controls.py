@@ -33,11 +33,12 @@ class _Control(FittedState, Model):
 class LesionSize(_Control):
     """The logarithm of the lesion's area, from its mask or box. It sees no pixel."""
 
-    uses_mask = True
+    uses_mask = needs_lengths = True
 
     def check(self, data: NoduleData) -> None:
         if not data.manifest.has_regions:
             raise UnsupportedError("lesion_size needs a mask or a box for every sample.")
+        super().check(data)
 
     def fit_stages(self, stages: Stages) -> None:
         data, train = stages.data, stages.data.parts.train

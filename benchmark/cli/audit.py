@@ -23,18 +23,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from benchmark import api
     from datamodules import sources
+    from datamodules.audit.outputs import OPENINGS
 
     out = args.out or Path("results", "audit", sources.parse(args.data).name)
     _show(api.audit(args.data, out=out))
-    print(f"\nWrote {out / 'audit.json'} and {out / 'contact_sheet.png'}")
+    print(f"\nWrote {', '.join(name for name in OPENINGS if (out / name).exists())} to {out}")
     return 0
 
 
 def _show(result: "Audit") -> None:
-    from datamodules.manifest import PATIENTS_UNKNOWN
+    from datamodules.manifest import IN_UNITS, PATIENTS_UNKNOWN
 
     print(f"{result.dataset} ({', '.join(result.marks)})" if result.marks else result.dataset)
     print(f"A model sees: {result.view}; {'; '.join(result.scaling)}")
+    print(f"Lengths are {IN_UNITS[result.units]}")
     units = ["images", "patients", "groups"]
     if PATIENTS_UNKNOWN in result.marks:
         units.remove("patients")
@@ -57,10 +59,16 @@ def _show(result: "Audit") -> None:
             [[one.name, f"{one.auroc:.3f}"] for one in result.shortcuts],
         )
     print("\nFindings" if result.findings else "\nNo findings.")
+    concerned = {one.finding: one.ids for one in result.excluded}
+    concerned |= {one.finding: one.ids for one in result.doubts}
     for finding in result.findings:
         print(f"- {finding}")
+        if ids := concerned.get(finding):
+            print(f"    {', '.join(ids[:MAX_LISTED])}{', ...' if len(ids) > MAX_LISTED else ''}")
     for ids in leaks.conflicting_labels[:MAX_LISTED]:
         print(f"Under both labels: {', '.join(ids)}")
+    for negative, positive in leaks.near_conflicts[:MAX_LISTED]:
+        print(f"Near-identical: {negative} is negative and {positive} is positive")
     if leaks.patients_across_parts:
         print(f"In two parts: {', '.join(leaks.patients_across_parts[:MAX_LISTED])}")
 

@@ -22,11 +22,12 @@ from benchmark.report.document import Figure, Section, Table
 from benchmark.report.entries import BoardEntry, from_row
 from benchmark.report.figures.gallery import Gallery
 from benchmark.report.formats import markup, spreadsheets
-from benchmark.report.formats.spreadsheets import as_frame, csv_text
+from benchmark.report.formats.spreadsheets import as_frame
 from benchmark.report.formats.terminal import show
 from benchmark.report.sections import details, summary
 from benchmark.runs.store import Row, Run, run_folders
 from benchmark.scoring.predictions import YOUDEN
+from datamodules.utils.csv_text import csv_text
 from datamodules.utils.files import write_text
 from datamodules.utils.overwriting import refuse_overwriting
 

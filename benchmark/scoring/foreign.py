@@ -9,7 +9,8 @@ from scipy.special import logit
 
 from datamodules.readers import values
 from datamodules.readers.sheets import Sheet, read_sheet
-from datamodules.sources.table import OTHER_NAMES, PART_NAMES
+from datamodules.sources.columns import OTHER_NAMES
+from datamodules.sources.table import PART_NAMES
 from datamodules.splits import SUBGROUP
 from datamodules.utils.errors import InputError, refuse
 

@@ -10,9 +10,10 @@ import torch
 
 from benchmark.config import needs, recipes
 from benchmark.config.recipes import Config
+from benchmark.training import format_1
 from benchmark.training.parser import RecipeCLI
 from datamodules import sources
-from datamodules.manifest import Manifest
+from datamodules.manifest import IN_UNITS, Manifest
 from datamodules.module import NoduleData
 from datamodules.utils.errors import InputError
 from models.base import Model
@@ -37,7 +38,7 @@ class Restored:
     def other_data(
         self, source: str, options: Mapping[str, Any] | None = None, new_cases: bool = True
     ) -> NoduleData:
-        """Other cases, under the training data's crop, window and field of view."""
+        """Other cases, under the training data's crop, window, orientation and field of view."""
         own = self.trained_data["options"] if source == self.trained_data["source"] else None
         given = {**(own or {}), **(options or {})}
         given = _preparation(sources.load(source, False, given), self.saw) | given
@@ -47,6 +48,7 @@ class Restored:
     def _ready(self, data: NoduleData) -> NoduleData:
         data.setup()
         needs.require(self.cli.recipe, data.manifest)
+        self.cli.model.check_units(data, is_trained=True)
         return data
 
 
@@ -60,13 +62,17 @@ def stored_config(path: Path) -> Config:
 
 def restore(path: Path, configs: Sequence[Config] = (), options: Sequence[str] = ()) -> Restored:
     """Options and further configs beat the stored settings. Naming the recipe again does not."""
-    stored, saw = stored_config(path), checkpoints.read(path)["saw"]
+    stored = stored_config(path)
+    saw = format_1.complete(checkpoints.read(path)["saw"], stored["data"])
+    if saw["orientation"] == "stored":
+        stored["data"]["options"] = (stored["data"]["options"] or {}) | {"orientation": "stored"}
     further = [config for config in configs if config.get("recipe", "") != stored.get("recipe")]
     with torch.random.fork_rng(devices=[]):
         first = recipes.override(stored, {"data.crop": saw["crop"]})
         cli = RecipeCLI([first, *further], options, seeds=False)
     load_weights(cli.model, path)
-    return Restored(cli, stored["data"], saw)
+    cli.model.training_record["saw"] = saw
+    return Restored(cli, stored["data"], saw | {"uses_mask": cli.model.uses_mask})
 
 
 def load_weights(model: Model, path: Path) -> dict[str, Any]:
@@ -89,9 +95,9 @@ def warn(warnings: Sequence[str]) -> None:
 
 
 def _preparation(manifest: Manifest, saw: dict[str, Any]) -> dict[str, Any]:
-    """The training data's window and field of view. An 8-bit picture has been windowed already."""
+    """How the training data were prepared. An 8-bit picture has been windowed already."""
     windowed = any("8-bit" in sample.facts.scaling for sample in manifest.samples)
-    names = ["field_of_view"] if windowed else ["field_of_view", "window"]
+    names = ["field_of_view", "orientation"] + ([] if windowed else ["window"])
     return {name: saw[name] for name in names if saw[name]}
 
 
@@ -118,4 +124,14 @@ def data_warnings(data: NoduleData, saw: dict[str, Any]) -> list[str]:
             f"Grey levels here follow {', '.join(sorted(other))}, "
             f"and in training followed {', '.join(saw['scalings'])}."
         )
+    units = data.manifest.units
+    if saw["uses_mask"] and saw["units"] not in (None, "mixed", units):
+        warnings.append(
+            f"Lengths here are {IN_UNITS[units]}, and in training were {IN_UNITS[saw['units']]}. "
+            "Where they differ, only measures that need no units were used."
+        )
+    elif saw["uses_mask"] and not saw.get("is_sure_of_units", True):
+        warnings.append(format_1.UNSURE_OF_UNITS.format(units=IN_UNITS[units]))
+    if saw["units"] is None and any(sample.facts.from_volume for sample in data.manifest.samples):
+        warnings.append(format_1.UNSURE_OF_ORIENTATION)
     return warnings

@@ -4,12 +4,13 @@ The audit describes the data. Nothing that it fits reaches a model, a threshold 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
+from datamodules.audit.doubts import Doubt, find_doubts
 from datamodules.audit.leaks import Leaks, find_leaks
 from datamodules.audit.shortcuts import Shortcut, find_shortcuts
-from datamodules.manifest import Manifest, Sample
+from datamodules.manifest import Exclusion, Manifest, Sample, Units
 from datamodules.preprocess.prepare import View, view_name
 from datamodules.utils.cache import Cache
 from datamodules.utils.keys import code_key, content_key
@@ -23,13 +24,17 @@ class Audit:
     marks: list[str]
     # What a model sees: "whole image" or "lesion crop".
     view: str
-    # Short sentences with no ids in them, fit for a report that will be shared.
+    # Short sentences with no private ids in them, fit for a report that will be shared.
     findings: list[str]
     # For each class: its images, its patients and its independent groups.
     counts: dict[str, dict[str, int]]
     # How many images became grey levels by each rule.
     scaling: dict[str, int]
+    # What lengths and areas are measured in.
+    units: Units
+    excluded: list[Exclusion]
     clipped_boxes: list[str]
+    doubts: list[Doubt]
     leaks: Leaks
     shortcuts: list[Shortcut]
 
@@ -37,14 +42,15 @@ class Audit:
 def audit(manifest: Manifest) -> Audit:
     key = content_key(
         manifest.fingerprint(),
-        manifest.notes,
-        [sample.metadata for sample in manifest.samples],
+        (manifest.notes, manifest.is_public, list(map(asdict, manifest.excluded))),
+        [(sample.metadata, sample.facts.mask_may_be_turned) for sample in manifest.samples],
         code_key(__name__),
     )
     stored = Cache("audit").get(key, lambda: asdict(_examine(manifest)))
     stored["dataset"] = manifest.name  # a copy under another name has the same audit
     stored["leaks"] = Leaks(**stored["leaks"])
-    stored["shortcuts"] = [Shortcut(**one) for one in stored["shortcuts"]]
+    for name, kind in (("excluded", Exclusion), ("doubts", Doubt), ("shortcuts", Shortcut)):
+        stored[name] = [kind(**one) for one in stored[name]]
     return Audit(**stored)
 
 
@@ -54,7 +60,15 @@ def _examine(manifest: Manifest) -> Audit:
     shortcuts = find_shortcuts(samples)
     scaling = Counter(sample.facts.scaling for sample in samples)
     clipped = [sample.id for sample in samples if sample.facts.box_clipped]
-    findings = [*manifest.notes, *leaks.findings, *(s.finding for s in shortcuts if s.finding)]
+    doubts = find_doubts(manifest, samples)
+    findings = [
+        *(exclusion.finding for exclusion in manifest.excluded),
+        *manifest.notes,
+        *_about_units(manifest, samples),
+        *(doubt.finding for doubt in doubts),
+        *leaks.findings,
+        *(shortcut.finding for shortcut in shortcuts if shortcut.finding),
+    ]
     if len(scaling) > 1:
         rules = "; ".join(f"{rule}: {count:,}" for rule, count in scaling.most_common())
         findings.append(
@@ -74,10 +88,24 @@ def _examine(manifest: Manifest) -> Audit:
         findings=findings,
         counts=counts | {"all": _count(samples)},
         scaling=dict(scaling),
+        units=manifest.units,
+        excluded=list(manifest.excluded),
         clipped_boxes=clipped,
+        doubts=doubts,
         leaks=leaks,
         shortcuts=shortcuts,
     )
+
+
+def _about_units(manifest: Manifest, samples: Sequence[Sample]) -> Iterator[str]:
+    if manifest.units == "mixed":
+        unknown = sum(not sample.facts.spacing for sample in samples)
+        yield (
+            f"Images that state no pixel spacing, while others do: {unknown:,} of "
+            f"{len(samples):,}. Pixels cannot be compared with mm, so no model uses sizes."
+        )
+    elif manifest.units == "pixels" and manifest.crop == "lesion" and manifest.has_fixed_crops:
+        yield "No image states its pixel spacing, so a crop's side is in pixels, not in mm."
 
 
 def _count(samples: Sequence[Sample]) -> dict[str, int]:

@@ -13,6 +13,7 @@ from datamodules.utils.errors import InputError
 # A picture that was resized and saved again correlates this well with itself. Below it, pictures
 # of two named patients are lookalikes, as patches of chest wall often are.
 RESAVED = 0.994
+PAIRS_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Leaks:
     near_identical: list[list[str]]
     near_identical_across_parts: list[list[str]]
     conflicting_labels: list[list[str]]
+    # Near-identical pairs under opposite labels, each with the negative first.
+    near_conflicts: list[list[str]]
     patients_across_parts: list[str]
     findings: list[str]
 
@@ -43,6 +46,12 @@ def find_leaks(manifest: Manifest) -> Leaks:
         or len({samples[m].patient for m in members}) > 1
     ]
     near = near_pairs(facts)
+    pictures = thumbnails(facts)
+    copies = [
+        (first, second)
+        for first, second in near
+        if not manifest.patients_known or pictures[first] @ pictures[second] > RESAVED
+    ]
 
     def ids(sets: Sequence[Sequence[int]], across: bool = False) -> list[list[str]]:
         chosen = [rows for rows in sets if not across or len({parts[row] for row in rows}) > 1]
@@ -56,17 +65,31 @@ def find_leaks(manifest: Manifest) -> Leaks:
         near_identical=ids(near),
         near_identical_across_parts=ids(near, across=True),
         conflicting_labels=ids(conflicts(samples, facts)),
+        near_conflicts=ids(_near_conflicts(samples, copies)),
         patients_across_parts=splits.patients_across(samples, parts),
         findings=[],
     )
-    pictures = thumbnails(facts)
-    ungrouped = sum(
-        samples[first].group != samples[second].group
-        and (not manifest.patients_known or bool(pictures[first] @ pictures[second] > RESAVED))
-        for first, second in near
-    )
-    leaks.findings.extend(_in_words(leaks, samples, manifest.patients_known, ungrouped))
+    ungrouped = sum(samples[first].group != samples[second].group for first, second in copies)
+    leaks.findings.extend(_in_words(leaks, samples, manifest, ungrouped))
     return leaks
+
+
+def _near_conflicts(samples: Sequence[Sample], pairs: Sequence[tuple[int, int]]) -> list[list[int]]:
+    rows_of: dict[tuple[str, int | None], int] = {}
+    for row, sample in enumerate(samples):
+        rows_of.setdefault((sample.facts.picture, sample.label), row)
+    found = []
+    for pair in pairs:  # whose members each stand for their exact copies
+        for sides in (pair, pair[::-1]):
+            keys = [(samples[row].facts.picture, label) for label, row in enumerate(sides)]
+            if all(key in rows_of for key in keys):
+                found.append([rows_of[key] for key in keys])
+    return [rows for rows in found if not _are_lesions_of_one_scan(*(samples[r] for r in rows))]
+
+
+def _are_lesions_of_one_scan(first: Sample, second: Sample) -> bool:
+    """Neighbouring slices look alike, and may well show one lesion of each kind."""
+    return first.patient == second.patient and first.facts.place != second.facts.place
 
 
 def _parts(manifest: Manifest) -> tuple[str, Sequence[object]]:
@@ -83,8 +106,9 @@ def _parts(manifest: Manifest) -> tuple[str, Sequence[object]]:
 
 
 def _in_words(
-    leaks: Leaks, samples: Sequence[Sample], patients_known: bool, ungrouped: int
+    leaks: Leaks, samples: Sequence[Sample], manifest: Manifest, ungrouped: int
 ) -> Iterator[str]:
+    patients_known = manifest.patients_known
     if copies := sum(len(members) - 1 for members in leaks.identical):
         yield (
             f"Exact copies of another image: {copies:,} of {len(samples):,}, which leaves "
@@ -92,6 +116,12 @@ def _in_words(
         )
     if leaks.conflicting_labels:
         yield f"Images under both labels, which stops training: {len(leaks.conflicting_labels):,}."
+    if leaks.near_conflicts:
+        # A public data set's ids name nobody.
+        named = "; ".join(" = ".join(pair) for pair in leaks.near_conflicts[:PAIRS_NAMED])
+        more = "; ..." if len(leaks.near_conflicts) > PAIRS_NAMED else ""
+        which = f" ({named}{more})" if manifest.is_public else ""
+        yield f"Near-identical pairs under opposite labels: {len(leaks.near_conflicts):,}{which}."
     if not patients_known:
         sizes = Counter(sample.group for sample in samples).values()
         yield (

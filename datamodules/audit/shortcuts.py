@@ -37,10 +37,15 @@ def find_shortcuts(samples: Sequence[Sample]) -> list[Shortcut]:
     probe = _Probe(samples)
     facts = [sample.facts for sample in samples]
     sizes = [f"{one.columns}x{one.rows}" for one in facts]
-    areas = [one.rows * one.columns for one in facts]
-    found = [probe.category("image size", sizes, areas, quotable=True)]
+    pixels = [one.rows * one.columns for one in facts]
+    found = [probe.category("image size", sizes, pixels, quotable=True)]
+    has_one_unit = len({one.units for one in facts}) == 1
+    if not has_one_unit:
+        found.append(probe.category("having a pixel spacing", [one.units for one in facts]))
     if all(one.lesion_area for one in facts):
-        found.append(probe.judge("lesion size", probe.ranking([s.lesion_area for s in samples])))
+        areas = [one.lesion_area if has_one_unit else one.lesion_pixels for one in facts]
+        name = "lesion size" if has_one_unit else "lesion size in pixels"
+        found.append(probe.judge(name, probe.ranking(areas)))
     elif any(one.lesion_area for one in facts):
         marked = [str(bool(one.lesion_area)) for one in facts]
         auroc = probe.category("", marked).auroc

@@ -1,6 +1,7 @@
 """What a source lists, and the checked Manifest that everything else works from."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -16,6 +17,9 @@ PARTIAL = "partial copy"
 PATIENTS_UNKNOWN = "patients unknown"
 
 Crop = Literal["auto", "whole", "lesion"]
+Drop = Literal["missing_files", "conflicting_copies"]
+Units = Literal["mm", "pixels", "mixed"]
+IN_UNITS = {"mm": "in mm", "pixels": "in pixels", "mixed": "partly in mm and partly in pixels"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -63,10 +67,44 @@ class Facts(NamedTuple):
     # The lesion's point or boxes as text, to tell two lesions of one image apart; or empty.
     place: str = ""
     lesion_side: float | None = None
-    lesion_area: float | None = None
+    lesion_pixels: int = 0
+    lesion_mean: float | None = None  # in the file's units
+    spacing: Sequence[float] | None = None  # row, column, in mm
+    is_ct: bool = False
+    # Whether a lesion crop has a set side, or fits the lesion; and its share outside the image.
+    has_fixed_crop: bool = False
+    crop_padding: float = 0.0
+    mask_may_be_turned: bool = False
     box_clipped: bool = False
     from_volume: bool = False
     header_patient: str = ""  # a digest of the DICOM PatientID, if there is one
+
+    @property
+    def units(self) -> Units:
+        return "mm" if self.spacing else "pixels"
+
+    @property
+    def lesion_area(self) -> float | None:
+        """In square mm where the file states its spacing, else in pixels."""
+        return self.lesion_pixels * math.prod(self.spacing or (1.0,)) or None
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """Cases or files that a data set lists, and that were left out for one reason."""
+
+    # Completes "Left out because ...". It reaches the shared report, so it names nobody.
+    reason: str
+    ids: Sequence[str]
+
+    @classmethod
+    def of(cls, reason: str, ids: Sequence[str]) -> tuple["Exclusion", ...]:
+        """One exclusion, or none if there are no ids."""
+        return (cls(reason, ids),) if ids else ()
+
+    @property
+    def finding(self) -> str:
+        return f"Left out because {self.reason}: {len(self.ids):,}."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,7 +119,6 @@ class Sample(Entry):
 
     @property
     def lesion_area(self) -> float | None:
-        """In square mm where the file states its spacing, else in pixels."""
         return self.facts.lesion_area
 
 
@@ -95,7 +132,8 @@ class Description:
     crop: Crop = "auto"
     # The images are patches around a lesion, so there is no whole image to show.
     patches: bool = False
-    # What was left out or corrected on reading, for the audit.
+    excluded: tuple[Exclusion, ...] = ()
+    # What else the audit should say of the reading.
     notes: tuple[str, ...] = ()
     # Tables that scoring needs beside the predictions, by file name.
     reference: Mapping[str, "DataFrame"] = field(default_factory=dict)
@@ -107,8 +145,8 @@ class Listing(Description):
 
     entries: list[Entry]
     problems: list[str] = field(default_factory=list)
-    # For a publisher's files, which a user cannot be asked to fix.
-    drop_conflicts: bool = False
+    # The problems that leave a case out, instead of stopping the command.
+    drop: tuple[Drop, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -132,10 +170,25 @@ class Manifest(Description):
         """Whether every sample has a mask, a box or a point to crop around."""
         return all(sample.facts.place for sample in self.samples)
 
+    @cached_property
+    def units(self) -> Units:
+        """What its lengths are measured in. Pixels and mm cannot be compared."""
+        found = {sample.facts.units for sample in self.samples if not sample.test_only}
+        return found.pop() if len(found) == 1 else "mixed"
+
+    @cached_property
+    def has_fixed_crops(self) -> bool:
+        """Whether a lesion crop's side is a length, rather than a multiple of the lesion."""
+        return any(sample.facts.has_fixed_crop for sample in self.samples)
+
     @property
     def caveats(self) -> str:
         """The marks in brackets, to follow its name or size in a message."""
         return f" ({', '.join(self.marks)})" if self.marks else ""
+
+    @property
+    def is_public(self) -> bool:
+        return self.source not in ("table", "folder", "image")
 
     @property
     def patients_known(self) -> bool:

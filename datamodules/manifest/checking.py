@@ -8,17 +8,20 @@ from datamodules.manifest import (
     PATIENTS_UNKNOWN,
     Description,
     Entry,
+    Exclusion,
     Facts,
     Listing,
     Manifest,
     Sample,
 )
 from datamodules.manifest.duplicates import find_groups, sets_of_equals
-from datamodules.manifest.index import inspect_all
+from datamodules.manifest.index import MissingFileError, inspect_all
 from datamodules.utils.errors import InputError, refuse
 from datamodules.utils.keys import content_key
 
 ENTRY_FIELDS = [field.name for field in fields(Entry)]
+MISSING_FILES = "their image or mask is missing"
+CONFLICTING = "the same image is under both labels"
 
 
 def check(
@@ -30,22 +33,26 @@ def check(
     options: Mapping[str, object],
     labelled: bool,
 ) -> Manifest:
-    entries, facts, problems = _opened(listing.entries, content_key(location, options))
+    entries, facts, problems, missing = _opened(listing, content_key(location, options))
     problems = [*listing.problems, *problems, *_repeated_ids(listing.entries)]
-    if listing.drop_conflicts and (doubtful := {*chain(*conflicts(entries, facts))}):
-        note = f"{len(doubtful)} images that appear under both labels were left out."
-        listing = replace(listing, notes=(*listing.notes, note))
+    excluded = listing.excluded + Exclusion.of(MISSING_FILES, missing)
+    if "conflicting_copies" in listing.drop:
+        doubtful = {*chain(*conflicts(entries, facts))}
+        excluded += Exclusion.of(CONFLICTING, [entries[row].id for row in sorted(doubtful)])
         entries = [entry for row, entry in enumerate(entries) if row not in doubtful]
         facts = [found for row, found in enumerate(facts) if row not in doubtful]
+    listing = replace(listing, excluded=excluded)
     if labelled:
         problems += [
-            f"{_places(entries, members)} hold one image under both labels. Keep the right one"
+            f"{_places(entries, members)} hold one image under both labels. Keep the right one, "
+            "or `drop: conflicting_copies` in a data card"
             for members in conflicts(entries, facts)
         ]
     if problems:
         raise refuse(location, problems)
     if not entries:
-        raise InputError(f"{location} holds no cases.")
+        reasons = (exclusion.finding for exclusion in excluded)
+        raise InputError(" ".join([f"{location} holds no cases.", *reasons]))
     if labelled and len(labels := {entry.label for entry in entries}) < 2:
         kind = "positive" if 1 in labels else "negative"
         raise InputError(
@@ -79,15 +86,23 @@ def conflicts(entries: Sequence[Entry], facts: Sequence[Facts]) -> list[list[int
     return found
 
 
-def _opened(listed: Sequence[Entry], index_name: str) -> tuple[list[Entry], list[Facts], list[str]]:
-    entries, facts, problems = [], [], []
-    for entry, outcome in zip(listed, inspect_all(listed, index_name), strict=True):
+def _opened(
+    listing: Listing, index_name: str
+) -> tuple[list[Entry], list[Facts], list[str], list[str]]:
+    """The sound entries and their facts, the others' problems, and the ids that were dropped."""
+    entries, facts, problems, missing = [], [], [], []
+    outcomes = inspect_all(listing.entries, index_name)
+    for entry, outcome in zip(listing.entries, outcomes, strict=True):
         if isinstance(outcome, Facts):
             entries.append(entry)
             facts.append(outcome)
-        else:
+        elif not isinstance(outcome, MissingFileError):
             problems.append(f"{entry.mention}: {outcome}")
-    return entries, facts, problems
+        elif "missing_files" in listing.drop:
+            missing.append(entry.id)
+        else:
+            problems.append(f"{entry.mention}: {outcome}, or `drop: missing_files` in a data card")
+    return entries, facts, problems, missing
 
 
 def _repeated_ids(entries: Sequence[Entry]) -> list[str]:

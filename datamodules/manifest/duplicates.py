@@ -44,18 +44,23 @@ def near_pairs(facts: Sequence[Facts]) -> list[tuple[int, int]]:
     positions = [position_of[picture] for picture in pictures]
     pairs = Cache("duplicates").get(
         content_key(pictures, source_key(Path(__file__))),
-        lambda: _similar(thumbnails([facts[position] for position in positions])),
+        lambda: similar_rows(thumbnails([facts[position] for position in positions])),
     )
     return [(positions[first], positions[second]) for first, second in pairs]
 
 
-def _similar(rows: np.ndarray) -> list[list[int]]:
+def similar_rows(rows: np.ndarray, known: int = 0) -> list[list[int]]:
+    """Pairs of near-identical thumbnails, most alike first.
+
+    With `known`, only pairs of one of the first `known` rows and a later one, as when one data
+    set is searched for another's pictures.
+    """
     particular = _unit(rows - rows.mean(axis=0)) if len(rows) >= MIN_FOR_MEAN else rows
     links = []
     step = max(1, BLOCK // len(rows))
-    for start in range(0, len(rows), step):
+    for start in range(known, len(rows), step):
         # Each picture looks only at those before it, which halves the work.
-        block = rows[start : start + step] @ rows[: start + step].T
+        block = rows[start : start + step] @ rows[: known or start + step].T
         for later, likeness in enumerate(block, start):
             alike = np.flatnonzero(likeness[:later] > ALIKE)
             alike = alike[np.argsort(-likeness[alike], kind="stable")[:NEIGHBOURS]]

@@ -9,6 +9,7 @@ import numpy as np
 
 from datamodules.manifest import Entry, Facts
 from datamodules.readers.cases import Box, Case, grey_range, own_range, read_case, to_levels
+from datamodules.readers.crops import fixed_side, lesion_frame
 from datamodules.utils.cache import Cache
 from datamodules.utils.errors import InputError
 from datamodules.utils.keys import content_key, source_key
@@ -16,6 +17,10 @@ from datamodules.utils.processes import in_threads
 
 THUMBNAIL_SIDE = 16
 INDEX = Cache("index")
+
+
+class MissingFileError(InputError):
+    """A case's image or mask is not there."""
 
 
 @cache
@@ -71,7 +76,12 @@ def _key(entry: Entry) -> str | InputError:
     try:
         stamps = file_stamps(entry.origin.paths())
     except OSError as error:
-        return InputError(f"{error.filename}: {error.strerror}. Correct the path or add the file")
+        kind = (
+            MissingFileError
+            if isinstance(error, FileNotFoundError | NotADirectoryError)
+            else InputError
+        )
+        return kind(f"{error.filename}: {error.strerror}. Correct the path")
     settings = (repr(entry.origin), entry.window, entry.field_of_view)
     return content_key(reading_code(), settings, stamps)
 
@@ -100,6 +110,7 @@ def _facts(case: Case, entry: Entry) -> Facts:
         boxes = [Box.around(region)]
     masks = [_digest(np.packbits(m)) for m in (case.mask, case.second_mask) if m is not None]
     settings = (case.spacing, case.boxes, case.point, case.is_ct, window, entry.field_of_view)
+    frame = lesion_frame(case, region, entry.window, entry.field_of_view)
     return Facts(
         content=content_key(_digest(case.pixels), masks, settings),
         picture=_digest(grey),
@@ -111,7 +122,13 @@ def _facts(case: Case, entry: Entry) -> Facts:
         has_second_mask=case.second_mask is not None,
         place=str(case.point or [tuple(box) for box in boxes] or ""),
         lesion_side=min((min(box.width, box.height) for box in boxes), default=None),
-        lesion_area=None if region is None else float(region.sum() * np.prod(case.spacing)),
+        lesion_pixels=0 if region is None else int(region.sum()),
+        lesion_mean=None if region is None else float(case.pixels[region].mean(dtype=float)),
+        spacing=case.spacing and list(case.spacing),
+        is_ct=case.is_ct,
+        has_fixed_crop=bool(frame and fixed_side(case, entry.window, entry.field_of_view)),
+        crop_padding=1 - frame.within(shape).area / frame.area if frame else 0.0,
+        mask_may_be_turned=case.mask_may_be_turned,
         box_clipped=any(box.leaves(shape) for box in case.boxes),
         from_volume=case.from_volume,
         header_patient=case.header_patient and content_key(case.header_patient),

@@ -11,7 +11,6 @@ import numpy as np
 
 from datamodules.manifest import Crop, Manifest, Sample
 from datamodules.readers.cases import (
-    CT_FIELD_OF_VIEW,
     Box,
     Case,
     Window,
@@ -21,13 +20,11 @@ from datamodules.readers.cases import (
     read_slice,
     to_levels,
 )
+from datamodules.readers.crops import lesion_frame
 from datamodules.utils.cache import Cache, Format
 from datamodules.utils.errors import InputError, UnsupportedError
 from datamodules.utils.keys import code_key, content_key
 from datamodules.utils.processes import in_threads
-
-# Outside CT, crops are squares this many times the lesion's longer side, to show its margin.
-CONTEXT = 1.5
 
 # Maps an 8-bit grey image to another of its size. A plain function, or a dataclass.
 Enhance = Callable[[np.ndarray], np.ndarray]
@@ -97,6 +94,11 @@ def prepare(
 ) -> Prepared:
     """Prepare all samples, or at least those at `positions`; the other rows may stay black."""
     view = resolve(manifest, view)
+    if view.crop == "lesion" and manifest.units == "mixed" and manifest.has_fixed_crops:
+        raise UnsupportedError(
+            f"a crop's side is in mm, and some images of {manifest.name} state no pixel spacing "
+            "(see the audit's cases_as_read.csv). Exclude them, or name a `pixel_mm` column."
+        )
     wanted = None if positions is None else set(positions)
     # Only test_only samples are ever skipped, so that folds and protocols share one file.
     rows = [
@@ -150,7 +152,7 @@ def render(
     region = case.region()
     frame = Box(0, 0, *case.pixels.shape[::-1])
     if view.crop == "lesion":
-        frame = _lesion_frame(case, region, sample)
+        frame = lesion_frame(case, region, sample.window, sample.field_of_view) or frame
     rows, columns = _overlap(frame, case.pixels.shape)
     pixels = case.pixels[rows, columns]
     window = own_range(pixels) if view.scaling == "minmax" else grey_range(case, sample.window)[0]
@@ -175,25 +177,6 @@ def _enhanced_crop(
         frame = frame._replace(x=frame.x + across, y=frame.y + down)
     enhanced = enhance(to_levels(case.pixels, window))
     return _pad(enhanced[_overlap(frame, enhanced.shape)], frame)
-
-
-def _lesion_frame(case: Case, region: np.ndarray | None, sample: Sample) -> Box:
-    if region is not None:
-        lesion = Box.around(region)
-    else:
-        assert case.point
-        lesion = Box(*case.point, 1, 1)
-    row_mm, column_mm = case.spacing
-    in_hounsfield_units = case.is_ct or (sample.window is not None and sample.window[0] < 0)
-    if sample.field_of_view:
-        side = sample.field_of_view
-    elif in_hounsfield_units or region is None:
-        side = CT_FIELD_OF_VIEW
-    else:
-        side = CONTEXT * max(lesion.width * column_mm, lesion.height * row_mm)
-    width, height = max(1, round(side / column_mm)), max(1, round(side / row_mm))
-    left, top = lesion.x + (lesion.width - width) / 2, lesion.y + (lesion.height - height) / 2
-    return Box(round(left), round(top), width, height)
 
 
 def _overlap(frame: Box, shape: tuple[int, ...]) -> tuple[slice, slice]:

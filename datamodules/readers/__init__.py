@@ -1,44 +1,54 @@
-"""Image files to pixels. Each format's library is imported only when such a file is read."""
+"""Image files to voxels and their positions. A format's library is imported on first use."""
 
+from functools import lru_cache
 from pathlib import Path
+from types import ModuleType
 
+from datamodules.readers.formats import files_behind, identify
+from datamodules.readers.orientation import Orientation, Turn
 from datamodules.readers.volume import Volume
-from datamodules.utils.errors import InputError
-
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp")
-VOLUME_SUFFIXES = (".nii", ".nii.gz", ".mha", ".mhd")
-SUFFIXES = (*PICTURE_SUFFIXES, *VOLUME_SUFFIXES, ".dcm", ".dicom")
 
 
-def open_volume(path: Path, as_mask: bool = False) -> Volume:
+def open_volume(path: Path, orientation: Orientation = "standard") -> Volume:
     """Any supported file, or a folder that holds one DICOM series."""
-    name = path.name.lower()
-    if name.endswith(PICTURE_SUFFIXES):
-        from datamodules.readers.pictures import open_picture
-
-        return open_picture(path, as_mask)
-    if name.endswith(VOLUME_SUFFIXES):
-        from datamodules.readers.itk import open_itk
-
-        return open_itk(path)
-    from datamodules.readers import dicom
-
-    if path.is_dir():
-        return dicom.open_series(path)
-    if dicom.is_dicom(path):
-        return dicom.open_file(path)
-    raise InputError(f"{path.name} is not PNG, JPEG, TIFF, DICOM, NIfTI or MetaImage. Convert it")
+    return _open_volume(path, orientation, _changed(path))
 
 
-def files_behind(path: Path) -> list[Path]:
-    """Every file that reading `path` depends on."""
-    if path.is_dir():
-        return sorted(path.iterdir())
-    if path.suffix.lower() == ".mhd":
-        return [path, path.parent / meta_header(path).get("ElementDataFile", "")]
-    return [path]
+def open_layers(path: Path) -> list[Volume]:
+    """A mask file's values, as stored. Segments that may overlap have a layer each."""
+    return _open_layers(path, _changed(path))
 
 
-def meta_header(path: Path) -> dict[str, str]:
-    lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
-    return {key.strip(): value.strip() for key, _, value in (x.partition("=") for x in lines)}
+@lru_cache(maxsize=2)  # a scan's lesions are read one after another
+def _open_volume(path: Path, orientation: Orientation, _changed: tuple[int, ...]) -> Volume:
+    return Turn.to(orientation, _reader(path).open_image(path)).volume()
+
+
+@lru_cache(maxsize=1)
+def _open_layers(path: Path, _changed: tuple[int, ...]) -> list[Volume]:
+    return _reader(path).open_layers(path)
+
+
+def _changed(path: Path) -> tuple[int, ...]:
+    stamps = map(Path.stat, files_behind(path))
+    return tuple(value for stamp in stamps for value in (stamp.st_ctime_ns, stamp.st_size))
+
+
+def _reader(path: Path) -> ModuleType:
+    match identify(path):
+        case "picture":
+            from datamodules.readers import pictures
+
+            return pictures
+        case "nifti":
+            from datamodules.readers import nifti
+
+            return nifti
+        case "dicom":
+            from datamodules.readers import dicom
+
+            return dicom
+        case "itk":
+            from datamodules.readers import itk
+
+            return itk

@@ -29,6 +29,10 @@ class Box(NamedTuple):
         right, bottom = min(self.x + self.width, shape[1]), min(self.y + self.height, shape[0])
         return Box(left, top, right - left, bottom - top)
 
+    @property
+    def area(self) -> float:
+        return max(self.width, 0) * max(self.height, 0)
+
     def leaves(self, shape: tuple[int, ...]) -> bool:
         beyond = self.x + self.width > shape[1] or self.y + self.height > shape[0]
         return beyond or min(self.x, self.y) < 0
@@ -49,7 +53,7 @@ def surroundings(mask: np.ndarray, margin: int) -> tuple[slice, slice]:
 @dataclass(frozen=True)
 class Case:
     pixels: np.ndarray  # 2-D float32, in the file's own units
-    spacing: tuple[float, float] = (1.0, 1.0)  # row, column; mm where the file says
+    spacing: tuple[float, float] | None = None  # row, column, in mm; None where it is unknown
     mask: np.ndarray | None = None
     second_mask: np.ndarray | None = None
     boxes: tuple[Box, ...] = ()
@@ -57,6 +61,14 @@ class Case:
     is_ct: bool = False
     from_volume: bool = False
     header_patient: str = ""
+    # The file's own, where its range of values would not do.
+    window: Window | None = None
+    mask_may_be_turned: bool = False
+
+    @property
+    def pixel_size(self) -> tuple[float, float]:
+        """In the case's unit of length: mm, or else pixels."""
+        return self.spacing or (1.0, 1.0)
 
     def region(self) -> np.ndarray | None:
         """The mask, else the filled boxes."""
@@ -98,6 +110,8 @@ def grey_range(case: Case, window: Window | None) -> tuple[Window, str]:
     if window or case.is_ct:
         low, high = window or LUNG_WINDOW
         return (low, high), f"window {low:g} to {high:g}"
+    if case.window:
+        return case.window, "the file's own window"
     low, high = own_range(case.pixels)
     for step in (1, 257):  # an 8-bit picture, or one widened to 16 bits
         if low >= 0 and high <= 255 * step:

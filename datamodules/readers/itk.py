@@ -1,62 +1,98 @@
-"""NIfTI and MetaImage."""
+"""MetaImage and NRRD, through SimpleITK."""
 
-import gzip
 import math
-import os
 from collections.abc import Callable
-from functools import cache, lru_cache
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import SimpleITK as sitk
 
-from datamodules.readers import files_behind, meta_header
-from datamodules.readers.volume import Volume, luminance, require_size_in_limits
+from datamodules.readers.formats import files_behind, text_header
+from datamodules.readers.grid import Grid, Shape
+from datamodules.readers.volume import (
+    Volume,
+    as_spacing,
+    luminance,
+    require_one_volume,
+    require_size_in_limits,
+)
 from datamodules.utils.errors import InputError
 
 RAW_TYPES = {"MET_UCHAR": "u1", "MET_SHORT": "<i2", "MET_USHORT": "<u2", "MET_FLOAT": "<f4"}
 
 
-def open_itk(path: Path) -> Volume:
-    return _open(path, tuple(file.stat().st_ctime_ns for file in files_behind(path)))
+def open_image(path: Path) -> Volume:
+    reader = _read_header(path)
+    volume, channels = _open(path, reader), reader.GetNumberOfComponents()
+    if channels in (3, 4):
+        return replace(volume, plane=lambda index: luminance(volume.plane(index)))
+    require_one_volume(path.name, channels)
+    return volume
 
 
-@lru_cache(maxsize=2)  # an image and its mask: a scan's lesions are read one after another
-def _open(path: Path, _changed: tuple[int, ...]) -> Volume:
-    # Naming the format spares ITK from trying each of its readers in turn.
-    kind = "MetaImageIO" if path.suffix.lower() in (".mha", ".mhd") else "NiftiImageIO"
+def open_layers(path: Path) -> list[Volume]:
+    reader = _read_header(path)
+    volume = _open(path, reader)
+    if reader.GetNumberOfComponents() == 1 or not reader.HasMetaDataKey("Segment0_ID"):
+        return [volume]
+
+    # 3D Slicer keeps overlapping segments in layers, and counts their values from 1 in each.
+    def segment(number: int) -> Volume:
+        layer, value = (
+            int(reader.GetMetaData(key)) if reader.HasMetaDataKey(key) else default
+            for key, default in (
+                (f"Segment{number}_Layer", number),
+                (f"Segment{number}_LabelValue", 1),
+            )
+        )
+        label = np.uint16(number + 1)
+        return replace(
+            volume, plane=lambda index: (volume.plane(index)[..., layer] == value) * label
+        )
+
+    keys = reader.GetMetaDataKeys()
+    return [segment(number) for number in range(len(keys)) if f"Segment{number}_ID" in keys]
+
+
+def _read_header(path: Path) -> sitk.ImageFileReader:
+    is_nrrd = path.suffix.lower() in (".nrrd", ".nhdr")
     reader = sitk.ImageFileReader()
-    reader.SetImageIO(kind)
+    # Naming the format spares ITK from trying each of its readers in turn.
+    reader.SetImageIO("NrrdImageIO" if is_nrrd else "MetaImageIO")
     reader.SetFileName(str(path))
-    reader.ReadImageInformation()
+    try:
+        reader.ReadImageInformation()
+    except RuntimeError as error:
+        kind = "NRRD" if is_nrrd else "MetaImage"
+        raise InputError(f"{path.name} has no valid {kind} header. Export it again") from error
+    return reader
+
+
+def _open(path: Path, reader: sitk.ImageFileReader) -> Volume:
     size: list[int] = [*reader.GetSize(), 1]
     columns, rows, slices, *further = size
-    if math.prod(further) > 1:
-        raise InputError(f"{path.name} holds {math.prod(further)} volumes. Save the one to use")
+    require_one_volume(path.name, math.prod(further))
     shape = (slices, rows, columns)
     require_size_in_limits(path.name, *shape)
 
     @cache
     def whole() -> np.ndarray:
-        if kind == "NiftiImageIO":
-            _require_whole_nifti(path, reader, math.prod(shape))
         try:
-            voxels = sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO=kind))
+            voxels = sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO=reader.GetImageIO()))
         except RuntimeError as error:  # whose own words are "Reason: Success"
             raise InputError(f"{path.name} is truncated or damaged. Copy it again") from error
-        return (luminance(voxels) if reader.GetNumberOfComponents() > 1 else voxels).reshape(shape)
+        return (
+            voxels.reshape(*shape, -1)
+            if reader.GetNumberOfComponents() > 1
+            else voxels.reshape(shape)
+        )
 
     plane = _raw_slices(path, shape) or (lambda index: whole()[index])
-    column_spacing, row_spacing = reader.GetSpacing()[:2]
-    return Volume(shape, plane, (row_spacing, column_spacing), _affine(reader), is_ct=None)
-
-
-def _require_whole_nifti(path: Path, reader: sitk.ImageFileReader, voxels: int) -> None:
-    """ITK fills what a truncated NIfTI file lacks with zeros, and says nothing."""
-    start, bits = (float(reader.GetMetaData(key)) for key in ("vox_offset", "bitpix"))
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        if file.seek(0, os.SEEK_END) < start + voxels * bits / 8:
-            raise InputError(f"{path.name} is truncated. Copy it again")
+    spacing = as_spacing(*reader.GetSpacing()[1::-1])
+    grid = Grid(shape, _affine(reader)) if spacing else None
+    return Volume(path.name, shape, plane, spacing, grid, is_ct=None)
 
 
 def _affine(reader: sitk.ImageFileReader) -> np.ndarray:
@@ -69,11 +105,11 @@ def _affine(reader: sitk.ImageFileReader) -> np.ndarray:
     return affine
 
 
-def _raw_slices(path: Path, shape: tuple[int, int, int]) -> Callable[[int], np.ndarray] | None:
+def _raw_slices(path: Path, shape: Shape) -> Callable[[int], np.ndarray] | None:
     """Map a plain .raw file, so that only the rows in use are read from disk."""
     if path.suffix.lower() != ".mhd":
         return None
-    header = meta_header(path)
+    header = text_header(path, "=")
     encoded = ("CompressedData", "BinaryDataByteOrderMSB", "ElementByteOrderMSB")
     if header["ElementType"] not in RAW_TYPES or any(
         header.get(key, "").lower() == "true" for key in encoded

@@ -1,51 +1,90 @@
-"""PNG, JPEG and TIFF, turned the way a viewer shows them."""
+"""PNG, JPEG, TIFF and BMP, turned the way a viewer shows them."""
 
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from datamodules.readers.volume import Volume, require_size_in_limits
+from datamodules.readers.volume import Volume, luminance, require_size_in_limits
+from datamodules.utils.errors import InputError
 
 DEEP_MODES = ("I", "F")
-EXIF_TURNS: dict[int, Callable[[np.ndarray], np.ndarray]] = {
-    5: np.transpose,
-    6: partial(np.rot90, k=-1),
-    7: lambda array: np.rot90(array, 2).T,
-    8: np.rot90,
-}
+WHITE_IS_ZERO = 0
+# A palette with more colours in use holds a picture's shades, not labels.
+MAX_PALETTE_LABELS = 32
 
 
-def open_picture(path: Path, as_mask: bool) -> Volume:
+def open_image(path: Path) -> Volume:
+    return _open(path, _grey)
+
+
+def open_layers(path: Path) -> list[Volume]:
+    return [_open(path, _marks)]
+
+
+def turned_by_exif(pixels: np.ndarray, orientation: int) -> np.ndarray:
+    image = Image.fromarray(pixels)
+    image.getexif()[ExifTags.Base.Orientation] = orientation
+    return np.asarray(ImageOps.exif_transpose(image))
+
+
+def _open(path: Path, decode: Callable[[Image.Image], np.ndarray]) -> Volume:
     with Image.open(path) as image:
         # The further frames of a JPEG are previews; those of a TIFF are slices.
         pages = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
         require_size_in_limits(path.name, pages, image.height, image.width)
-        turn = EXIF_TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-        first = _decode(image, as_mask)
+        is_deep_colour = _is_deep_colour(image)
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+        first = _deep_colour(path, 0) if is_deep_colour else decode(image)
 
     def plane(page: int) -> np.ndarray:
         if page == 0:
             return first
         with Image.open(path) as image:
             image.seek(page)
-            return _decode(image, as_mask)
+            return _deep_colour(path, page) if is_deep_colour else decode(image)
 
-    return Volume((pages, first.shape[0], first.shape[1]), plane, turn=turn)
+    shape = (pages, first.shape[0], first.shape[1])
+    return Volume(path.name, shape, plane, exif_orientation=orientation)
 
 
-def _decode(stored: Image.Image, as_mask: bool) -> np.ndarray:
+def _is_deep_colour(image: Any) -> bool:
+    return not image.mode.startswith(DEEP_MODES) and any(";16" in str(t.args) for t in image.tile)
+
+
+def _deep_colour(path: Path, page: int) -> np.ndarray:
+    """Pillow would keep only the upper 8 of each channel's 16 bits."""
+    import cv2
+
+    flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
+    is_read, pages = cv2.imreadmulti(str(path), page, 1, flags=flags)
+    if not is_read:
+        raise InputError(f"{path.name} is truncated or damaged. Copy it again")
+    return luminance(pages[0][..., ::-1])
+
+
+def _grey(stored: Image.Image) -> np.ndarray:
+    tags = getattr(stored, "tag_v2", {})
     image = ImageOps.exif_transpose(stored)
-    if image.mode.startswith(DEEP_MODES):
-        return np.asarray(image)
-    if not as_mask:
+    if not image.mode.startswith(DEEP_MODES):
         return np.asarray(image.convert("L"))
-    red, green, blue, alpha = (np.asarray(band) for band in image.convert("RGBA").split())
-    ink = np.maximum(np.maximum(red, green), blue)
-    if stored.format == "JPEG":  # compression leaves faint ripples around the outline
-        return ink > ink.max() // 2
-    marked = (ink > 0) & (alpha > 0)
-    drawn_in_black = not marked.any() and not alpha.all()
-    return alpha > 0 if drawn_in_black else marked
+    pixels = np.asarray(image)
+    if tags.get(ExifTags.Base.PhotometricInterpretation) != WHITE_IS_ZERO:
+        return pixels
+    return -pixels if image.mode == "F" else ~pixels  # Pillow inverts only up to 8 bits
+
+
+def _marks(stored: Image.Image) -> np.ndarray:
+    """Grey levels, a palette's indices, or colours: whichever tells a mask's regions apart."""
+    if stored.mode.startswith((*DEEP_MODES, "1", "L")) and not stored.has_transparency_data:
+        return _grey(stored)
+    image = ImageOps.exif_transpose(stored)
+    *colours, alpha = image.convert("RGBA").convert("RGBa").split()
+    red, green, blue = map(np.asarray, colours)
+    if np.array_equal(red, green) and np.array_equal(red, blue):
+        return red if red.any() else np.asarray(alpha)  # drawn in black on a clear ground
+    if image.mode == "P" and image.getcolors(MAX_PALETTE_LABELS):
+        return np.asarray(image)
+    return np.dstack([red, green, blue])

@@ -7,7 +7,7 @@ import unicodedata
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
@@ -54,6 +54,10 @@ class Sheet:
             near = get_close_matches(name, self.header, 1) or self.header
             raise InputError(f"{self.path} has no column {name!r}. It has: {', '.join(near)}.")
         return [row[found[0]] for row in self.rows]
+
+    def only(self, rows: Sequence[int]) -> "Sheet":
+        numbers = [self.numbers[row] for row in rows]
+        return replace(self, rows=[self.rows[row] for row in rows], numbers=numbers)
 
     def records(self, *names: str) -> Iterator[tuple[str, ...]]:
         return zip(*map(self.column, names), strict=True)

@@ -5,53 +5,69 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from datamodules.readers.cases import Window
+from datamodules.readers.grid import Grid, Point, Shape, Spacing
 from datamodules.utils.errors import InputError
 
 # A mammogram has 30 million pixels, and a thin-slice whole-body CT 600 million voxels.
 MAX_SLICE_PIXELS = 80_000_000
 MAX_VOXELS = 2_000_000_000
 
-Point = tuple[float, float, float]
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Volume:
     """A stack of slices. A flat picture is a stack of one."""
 
-    shape: tuple[int, int, int]  # slices, rows, columns
+    name: str
+    shape: Shape
+    # A slice is grey, except that a mask's may have a last axis of colours.
     plane: Callable[[int], np.ndarray]
-    spacing: tuple[float, float] = (1.0, 1.0)  # row, column
-    # (column, row, slice, 1) to the patient's x, y, z in mm, as DICOM orients them.
-    affine: np.ndarray | None = None
+    # In mm. None where the file states none.
+    spacing: Spacing | None = None
+    # None where the file states no position.
+    grid: Grid | None = None
     # None where the format does not record the modality.
     is_ct: bool | None = False
+    # X-rays and ultrasound are shown as they were taken, whichever way the patient lay.
+    keeps_view: bool = False
     patient: str = ""
-    # Turns an array the way the picture's EXIF tag turned the picture.
-    turn: Callable[[np.ndarray], np.ndarray] | None = None
+    # The values that stand for "outside the picture", and the range that a viewer would show.
+    padding: Window | None = None
+    window: Window | None = None
+    # The EXIF orientation by which the picture has been turned.
+    exif_orientation: int = 1
+
+    @property
+    def affine(self) -> np.ndarray | None:
+        return self.grid.affine if self.grid else None
+
+    def array(self) -> np.ndarray:
+        """Every slice, decoded."""
+        return np.stack([self.plane(index) for index in range(self.shape[0])])
 
     def voxel(self, point_mm: Point) -> Point:
         """The column, row and slice of a point in the patient, which must be in the volume."""
-        if self.affine is None:
-            raise InputError("the image records no position in mm. Give x, y and z in voxels")
-        x, y, z, _ = np.linalg.solve(self.affine, [*point_mm, 1.0]).tolist()
-        self.require_inside((x, y, z))
-        return x, y, z
-
-    def require_inside(self, voxel: Point) -> None:
-        size = self.shape[::-1]
-        if not all(0 <= round(at) < extent for at, extent in zip(voxel, size, strict=True)):
-            raise InputError(
-                f"the point is at voxel {tuple(round(at) for at in voxel)}, outside the image of "
-                f"{'x'.join(map(str, size))}. Check its coordinates"
-            )
+        if self.grid is None:
+            raise InputError(f"{self.name} records no position in mm. Give x, y and z in voxels")
+        return self.grid.voxel(point_mm)
 
 
 def require_size_in_limits(name: str, slices: int, rows: int, columns: int) -> None:
     if rows * columns > MAX_SLICE_PIXELS or slices * rows * columns > MAX_VOXELS:
         raise InputError(
-            f"{name} is {columns}x{rows}x{slices}; the limits are {MAX_SLICE_PIXELS:,} pixels a "
-            f"slice and {MAX_VOXELS:,} a volume. Crop it"
+            f"{name} is {columns}x{rows}x{slices}; the limits are {MAX_SLICE_PIXELS:,} pixels per "
+            f"slice and {MAX_VOXELS:,} per volume. Crop it"
         )
+
+
+def require_one_volume(name: str, count: int) -> None:
+    if count > 1:
+        raise InputError(f"{name} holds {count} volumes. Save the one to use")
+
+
+def as_spacing(row: float, column: float) -> Spacing | None:
+    """Zero is how files say that they do not know."""
+    return (float(row), float(column)) if 0 < row < np.inf and 0 < column < np.inf else None
 
 
 def luminance(rgb: np.ndarray) -> np.ndarray:

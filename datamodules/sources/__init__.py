@@ -8,11 +8,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from datamodules import readers
 from datamodules.manifest import Listing, Manifest
 from datamodules.manifest.checking import check
-from datamodules.readers import sheets
+from datamodules.readers import formats, sheets
 from datamodules.sources import cards
+from datamodules.sources.cohort import without_excluded
 from datamodules.sources.folder import read_folder
 from datamodules.sources.image import ImageOptions, read_image
 from datamodules.sources.named import Dataset
@@ -20,7 +20,7 @@ from datamodules.sources.paths import local_path
 from datamodules.sources.table import LabelOptions, TableOptions, read_table
 from datamodules.utils.errors import InputError
 
-NAMES = ("lidc_sim", "lidc", "iqoth", "busbra", "breast_usg", "luna16", "tn5000", "node21")
+NAMES = ("lidc_sim", "lidc", "iqoth", "busbra", "breast_usg", "busi", "luna16", "tn5000", "node21")
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ def parse(data: str) -> Location:
         return Location(path.stem, "table", path)
     if suffix in cards.SUFFIXES:
         return _parse_card(path)
-    if path.name.lower().endswith(readers.SUFFIXES):
+    if path.name.lower().endswith(formats.SUFFIXES):
         return Location(path.name.partition(".")[0], "image", path)
     raise InputError(
         f"{path} is not a table, a data card or an image. Save it as .csv, .tsv, .xlsx or .yaml."
@@ -111,9 +111,9 @@ def load(data: str, labelled: bool = True, options: Mapping[str, Any] | None = N
                 f"{named.name} is not in {location.path} (no {named.landmark} there). Run "
                 f"`nodulebench download {named.name}`, or name your copy as {named.name}=FOLDER."
             )
-        listing = named.read(location.path, chosen)
+        listing = without_excluded(named.read(location.path, chosen), chosen.exclude)
     return check(
-        _with_view(listing, chosen),
+        _with_card(listing, chosen),
         name=location.name,
         source=location.source,
         location=str(location.path) if location.path.name else location.name,
@@ -139,13 +139,16 @@ def _parse_card(path: Path) -> Location:
     return Location(path.stem, dataset(source).name, where, settings)
 
 
-def _with_view(listing: Listing, options: cards.Options) -> Listing:
-    """The listing with a card's crop, window and field of view in place of the source's."""
-    stated = options.model_dump(include={"window", "field_of_view"}, exclude_none=True)
+def _with_card(listing: Listing, options: cards.Options) -> Listing:
+    """The listing with what a card sets for any data set in place of the source's own."""
+    entries: list[Any] = listing.entries
+    if stated := options.model_dump(include={"window", "field_of_view"}, exclude_none=True):
+        entries = [replace(entry, **stated) for entry in entries]
+    if options.orientation == "stored" and all(hasattr(e.origin, "orientation") for e in entries):
+        entries = [replace(e, origin=replace(e.origin, orientation="stored")) for e in entries]
     return replace(
         listing,
-        entries=[replace(entry, **stated) for entry in listing.entries]
-        if stated
-        else listing.entries,
+        entries=entries,
         crop=listing.crop if options.crop == "auto" else options.crop,
+        drop=listing.drop + options.drop,
     )

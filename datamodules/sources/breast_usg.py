@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from datamodules.manifest import Entry, Listing
+from datamodules.manifest import Entry, Exclusion, Listing
 from datamodules.readers import values
 from datamodules.readers.files import Files
 from datamodules.readers.sheets import read_sheet
 from datamodules.sources.cards import Options
 from datamodules.sources.named import (
     MALIGNANCY,
+    NORMAL,
     Dataset,
     Remote,
     find_one,
@@ -32,17 +33,18 @@ def read(folder: Path, _options: Options) -> Listing:
     problems = list(sheet.problems)
     covariates = {name: values.covariate(sheet, name, problems) for name in COVARIATES}
     pixel_cm = values.numbers(sheet, "Pixel_size", problems)
-    rows = sheet.records("Image_filename", "Mask_tumor_filename", "Classification")
+    rows = list(sheet.records("Image_filename", "Mask_tumor_filename", "Classification"))
+    normal = [Path(image).stem for image, _, label in rows if label.casefold() == "normal"]
     entries = on_disk(
         Entry(
             id=Path(image).stem,
             patient=Path(image).stem,
             label=meaning(label, MALIGNANCY, sheet.path),
-            origin=Files(images / image, images / mask, pixel_mm=10 * (pixel_cm[index] or 0)),
+            origin=Files(images / image, (images / mask,), pixel_mm=10 * (pixel_cm[index] or 0)),
             covariates={name: column[index] for name, column in covariates.items()},
         )
         for index, (image, mask, label) in enumerate(rows)
-        if label.casefold() != "normal"  # no lesion to classify
+        if label.casefold() != "normal"
     )
     return Listing(
         entries=entries,
@@ -50,6 +52,7 @@ def read(folder: Path, _options: Options) -> Listing:
         covariates=COVARIATES,
         marks=partial_if(len(entries) < LESIONS),
         crop="lesion",
+        excluded=Exclusion.of(NORMAL, normal),
     )
 
 

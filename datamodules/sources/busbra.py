@@ -36,7 +36,7 @@ def listed(table: Path, folds: dict[str, int]) -> list[Entry]:
             label=meaning(pathology, MALIGNANCY, table),
             origin=Files(
                 table.parent / "Images" / f"{name}.png",
-                table.parent / "Masks" / f"{name.replace('bus_', 'mask_')}.png",
+                (table.parent / "Masks" / f"{name.replace('bus_', 'mask_')}.png",),
             ),
             fold=folds.get(name),
             metadata={"Device": device},

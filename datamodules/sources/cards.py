@@ -7,8 +7,9 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
-from datamodules.manifest import Crop
+from datamodules.manifest import Crop, Drop
 from datamodules.readers.cases import Window
+from datamodules.readers.orientation import Orientation
 from datamodules.utils.errors import InputError, refuse
 from datamodules.utils.files import YamlLoader, parse_yaml, read_text
 
@@ -16,10 +17,8 @@ SUFFIXES = (".yaml", ".yml")
 NOTHING = ("", "~", "null")
 
 # A list, or its one item alone.
-Names = Annotated[
-    tuple[str, ...],
-    BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]),
-]
+AS_LIST = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Names = Annotated[tuple[str, ...], AS_LIST]
 
 
 class Options(BaseModel):
@@ -32,6 +31,10 @@ class Options(BaseModel):
     crop: Crop = "auto"
     window: Window | None = None
     field_of_view: float | None = Field(default=None, gt=0, le=2000)
+    orientation: Orientation = "standard"
+    # Any column, and the values to leave out.
+    exclude: dict[str, Names] = Field(default_factory=dict)
+    drop: Annotated[tuple[Drop, ...], AS_LIST] = ()
 
     @field_validator("window")
     @classmethod
@@ -39,6 +42,13 @@ class Options(BaseModel):
         if window and window[0] >= window[1]:
             raise ValueError("give the lowest and the highest value, not level and width")
         return window
+
+
+class MaskOptions(Options):
+    """For a user's own files."""
+
+    # Which values of a mask with several labels are the lesion.
+    mask_label: Names = ()
 
 
 Model = TypeVar("Model", bound=Options)

@@ -4,14 +4,14 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Listing
+from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Exclusion, Listing
 from datamodules.readers.files import Files
 from datamodules.sources.cards import Options
-from datamodules.sources.named import Dataset, Remote, partial_if
+from datamodules.sources.named import NORMAL, Dataset, Remote, partial_if
 from datamodules.sources.paths import find_all
 
 FILES = 120 + 561
-# The publisher spells it "Bengin". Normal slices show no nodule and are left out.
+# The publisher spells it "Bengin".
 PATTERNS = ("[Bb]en[gi][gi]n cases/*.jpg", "[Mm]alignant cases/*.jpg")
 
 
@@ -23,16 +23,19 @@ class IqothOptions(Options):
 def read(folder: Path, options: IqothOptions) -> Listing:
     images = [(path, label) for label in (0, 1) for path in find_all(folder, PATTERNS[label])]
     marks = (*partial_if(len(images) < FILES), PATIENTS_UNKNOWN)
+    excluded = Exclusion.of(NORMAL, [p.stem for p in find_all(folder, "[Nn]ormal cases/*.jpg")])
     if options.copies == "drop":
         first: dict[tuple[bytes, int], Path] = {}
         for path, label in images:
             first.setdefault((hashlib.sha256(path.read_bytes()).digest(), label), path)
+        copies = sorted({path for path, _ in images} - {*first.values()})
+        excluded += Exclusion.of("they are copies of another file", [p.stem for p in copies])
         images = [(path, label) for (_, label), path in first.items()]
     entries = [
         Entry(id=path.stem, patient=path.stem, label=label, origin=Files(path))
         for path, label in images
     ]
-    return Listing(entries=entries, marks=marks)
+    return Listing(entries=entries, marks=marks, excluded=excluded)
 
 
 DATASET = Dataset(

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.manifest import Entry, Listing
+from datamodules.manifest import Entry, Exclusion, Listing
 from datamodules.manifest.index import file_stamps, reading_code
 from datamodules.readers import open_volume
 from datamodules.readers.cases import AIR_HU, Case
+from datamodules.readers.orientation import Orientation, Turn
 from datamodules.sources.lidc_annotations import CohortOptions, cohort, fill
 from datamodules.sources.named import Dataset, partial_if
 from datamodules.sources.paths import walk
@@ -28,16 +29,18 @@ class OutlinedSlice:
     file: Path
     outline: str
     second_outline: str
+    orientation: Orientation = "standard"
 
     def paths(self) -> list[Path]:
         return [self.file]
 
     def read(self) -> Case:
-        volume = open_volume(self.file)
+        turn = Turn.to(self.orientation, open_volume(self.file, "stored"))
+        volume = turn.volume()
         # Outside their circular field, scanners pad with values of -2000 and below.
         pixels = np.maximum(volume.plane(0), AIR_HU).astype(np.float32)
         mask, second = (
-            fill(text, pixels.shape) if text else None
+            turn.array(fill(text, turn.source.shape[1:])[None])[0] if text else None
             for text in (self.outline, self.second_outline)
         )
         if mask is None or not mask.any():
@@ -48,28 +51,26 @@ class OutlinedSlice:
 def read(folder: Path, options: CohortOptions) -> Listing:
     nodules = cohort(options)
     slices = _find_slices(folder, {nodule.series for nodule, _ in nodules})
-    entries = []
-    lacking = repeated = 0
+    entries, lacking, repeated = [], [], 0
     for nodule, label in nodules:
         found = [
             (n, file) for z, n, file in slices[nodule.series] if abs(z - nodule.z) < SAME_SLICE_MM
         ]
-        lacking += bool(slices[nodule.series]) and not found
+        if slices[nodule.series] and not found:
+            lacking.append(nodule.id)
         repeated += len(found) > 1
         if found:
             # Of two slices at one height pylidc keeps the lower number, and the outlines follow it.
             origin = OutlinedSlice(min(found)[1], nodule.outline, nodule.second_outline)
             entries.append(Entry(id=nodule.id, patient=nodule.patient, label=label, origin=origin))
-    notes = [
-        f"{count} nodules {fault}."
-        for count, fault in (
-            (lacking, "were left out because their series lacks their slice"),
-            (repeated, "lie on a slice that is there twice; the lower instance number was used"),
-        )
-        if count
-    ]
-    marks = partial_if(len(entries) < len(nodules))
-    return Listing(entries=entries, marks=marks, crop="lesion", notes=tuple(notes))
+    twice = f"{repeated} nodules' slices are there twice; the lower instance number was used."
+    return Listing(
+        entries=entries,
+        marks=partial_if(len(entries) < len(nodules)),
+        crop="lesion",
+        excluded=Exclusion.of("their series lacks their slice", lacking),
+        notes=(twice,) if repeated else (),
+    )
 
 
 def _find_slices(folder: Path, wanted: set[str]) -> dict[str, list[tuple[float, int, Path]]]:
@@ -89,7 +90,7 @@ def _find_slices(folder: Path, wanted: set[str]) -> dict[str, list[tuple[float, 
 
 
 def _locate(files: list[Path], wanted: set[str]) -> list[tuple[int, str, float, int]]:
-    from datamodules.readers.dicom_places import locate_slice
+    from datamodules.readers.dicom.places import locate_slice
 
     first, last = locate_slice(files[0]), locate_slice(files[-1])
     if first and last and first[0] == last[0] and first[0] not in wanted:

@@ -10,9 +10,11 @@ from pydantic import Field
 
 from datamodules.manifest import Entry, Listing
 from datamodules.manifest.index import file_stamps
-from datamodules.readers import files_behind, open_volume
+from datamodules.readers import open_volume
 from datamodules.readers.cases import AIR_HU, CT_FIELD_OF_VIEW, Case
-from datamodules.readers.volume import Point
+from datamodules.readers.formats import files_behind
+from datamodules.readers.grid import Point
+from datamodules.readers.orientation import Orientation
 from datamodules.sources.cards import Options
 from datamodules.sources.named import Dataset, find_one, partial_if, zenodo
 from datamodules.sources.paths import walk
@@ -62,6 +64,7 @@ class Candidate:
     scan: Path
     point_mm: Point
     side_mm: float | None
+    orientation: Orientation = "standard"
 
     @property
     def whole_slice(self) -> "Candidate":
@@ -71,12 +74,12 @@ class Candidate:
         return files_behind(self.scan)
 
     def read(self) -> Case:
-        volume = open_volume(self.scan)
+        volume = open_volume(self.scan, self.orientation)
         column, row, depth = map(round, volume.voxel(self.point_mm))
         if self.side_mm is None:
             plane = np.maximum(volume.plane(depth), AIR_HU).astype(np.float32)
             return Case(plane, volume.spacing, point=(column, row), is_ct=True)
-        down, across = (round(self.side_mm / 2 / spacing) for spacing in volume.spacing)
+        down, across = (round(self.side_mm / 2 / spacing) for spacing in volume.spacing or (1, 1))
         top, left = max(row - down, 0), max(column - across, 0)
         inside = volume.plane(depth)[top : row + down + 1, left : column + across + 1]
         patch = np.full((2 * down + 1, 2 * across + 1), AIR_HU, np.float32)
@@ -174,7 +177,7 @@ def _intensities(scans: dict[str, Path], masks: dict[str, Path]) -> dict[str, di
 
 def _lung_mean(scan_path: Path, mask_path: Path) -> float:
     try:
-        scan, mask = open_volume(scan_path), open_volume(mask_path)
+        scan, mask = open_volume(scan_path, "stored"), open_volume(mask_path, "stored")
         with_lung = [index for index in range(mask.shape[0]) if mask.plane(index).any()]
         chosen = with_lung[:: max(1, len(with_lung) // SLICES_FOR_INTENSITY)]
         return float(np.concatenate([scan.plane(i)[mask.plane(i) > 0] for i in chosen]).mean())

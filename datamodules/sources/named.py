@@ -13,6 +13,7 @@ from datamodules.utils.errors import InputError
 Value = TypeVar("Value")
 MALIGNANCY = {"benign": 0, "malignant": 1}
 BINARY = {"0": 0, "1": 1}
+NORMAL = "they are normal, with no lesion to classify"
 
 
 @dataclass(frozen=True)

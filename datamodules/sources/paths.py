@@ -1,6 +1,8 @@
 """Finding files where people and archives really put them."""
 
+import glob
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
@@ -14,6 +16,19 @@ SEARCH_DEPTH = 8
 def local_path(text: str, folder: Path) -> Path:
     """A path as typed on any system, taken from `folder`."""
     return _as_on_disk(folder / os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111
+
+
+def local_paths(text: str, folder: Path) -> tuple[Path, ...]:
+    """One path, or several: divided by `;` or `|`, or matched by a `*` in the file's name."""
+    if not re.search("[;|*]", text) or os.access(local_path(text, folder), os.F_OK):
+        return (local_path(text, folder),)
+    paths = [local_path(part.strip(), folder) for part in re.split("[;|]", text) if part.strip()]
+    return tuple(match for path in paths for match in _expanded(path))
+
+
+def _expanded(path: Path) -> list[Path]:
+    pattern = glob.escape(path.name).replace("[*]", "*")
+    return ("*" in path.name and sorted(_matches([path.parent], pattern))) or [path]
 
 
 def _as_on_disk(path: Path) -> Path:
@@ -68,6 +83,12 @@ def find_all(folder: Path, pattern: str) -> list[Path]:
 
 def holds(folder: Path, pattern: str) -> bool:
     return any(any(_matches(level, pattern)) for level in _levels(folder))
+
+
+def all_files(folder: Path) -> list[Path]:
+    """Every file below a folder, hidden or not, through links to other disks too."""
+    places = os.walk(folder, followlinks=True)
+    return sorted(Path(place, name) for place, _, names in places for name in names)
 
 
 def walk(folder: Path, suffixes: tuple[str, ...]) -> Iterator[list[Path]]:

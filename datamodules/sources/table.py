@@ -2,33 +2,23 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, get_args
 
 from pydantic import Field
 
-from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Listing
+from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Exclusion, Listing
 from datamodules.readers import values
 from datamodules.readers.cases import Box
 from datamodules.readers.files import Files
 from datamodules.readers.sheets import Sheet, plain, read_sheet
-from datamodules.sources.cards import Names, Options
-from datamodules.sources.paths import local_path
+from datamodules.sources.cards import MaskOptions, Names
+from datamodules.sources.cohort import select
+from datamodules.sources.columns import Role, cells_of, find_titles, sources_of
+from datamodules.sources.paths import local_path, local_paths
 from datamodules.utils.errors import InputError
 
-Role = Literal[
-    "image", "label", "id", "patient", "mask", "mask2", "part",
-    "x", "y", "z", "width", "height", "x_mm", "y_mm", "z_mm",
-]  # fmt: skip
-# Overlooking either column would let a patient, or a test case, into training.
-OTHER_NAMES = {
-    "patient": (
-        *(f"patient {word}" for word in ("id", "no", "number", "code", "name")),
-        *("subject", "subject id", "mrn", "pid"),
-    ),
-    "part": ("split",),
-}
-GEOMETRY = ("x", "y", "z", "width", "height", "x_mm", "y_mm", "z_mm")
+GEOMETRY = ("x", "y", "z", "width", "height", "x_mm", "y_mm", "z_mm", "pixel_mm")
 PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
@@ -36,7 +26,7 @@ PART_NAMES = {
 }
 
 
-class LabelOptions(Options):
+class LabelOptions(MaskOptions):
     positive: Names = ()
     negative: Names = ()
 
@@ -50,20 +40,40 @@ class TableOptions(LabelOptions):
 
 def read_table(path: Path, options: TableOptions, labelled: bool) -> Listing:
     named = {str(role): title for role, title in options.columns.items()}
-    required = [named.get(role, role) for role in ("image", "label")[: 1 + labelled]]
-    sheet = read_sheet(path, required, options.sheet, takes_card=True)
-    titles = _titles(sheet, named)
+    roles = ("image", "label")[: 1 + labelled]
+    required = [name for role in roles for name in sources_of(named.get(role, role))]
+    whole = read_sheet(path, required, options.sheet, takes_card=True)
+    titles = find_titles(whole, named)
     _require_honest_covariates(path, options.covariates, titles)
+    images = cells_of(whole, titles["image"])
+    ids = cells_of(whole, titles["id"]) if "id" in titles else _default_ids(images)
+
+    def column(name: str) -> list[str]:
+        """By its role, or else by its title."""
+        return ids if plain(name) == "id" else cells_of(whole, titles.get(name.casefold(), name))
+
+    cohort = select(options.exclude, ids, column)
+    kept, unlisted = cohort.kept, []
+    if "missing_files" in options.drop:
+        unlisted = [ids[row] or f"row {whole.numbers[row]}" for row in kept if not images[row]]
+        kept = [row for row in kept if images[row]]
+    listing = _listing(whole.only(kept), titles, [ids[row] for row in kept], options, labelled)
+    excluded = cohort.excluded + Exclusion.of("their row names no image", unlisted)
+    return replace(listing, excluded=excluded, notes=cohort.notes)
+
+
+def _listing(
+    sheet: Sheet, titles: dict[str, str], ids: Sequence[str], options: TableOptions, labelled: bool
+) -> Listing:
     problems = list(sheet.problems)
-    text = {role: sheet.column(title) for role, title in titles.items() if role not in GEOMETRY}
+    text = {role: cells_of(sheet, title) for role, title in titles.items() if role not in GEOMETRY}
     geometry = {
         role: values.numbers(sheet, titles[role], problems) for role in GEOMETRY if role in titles
     }
     covariates = {name: values.covariate(sheet, name, problems) for name in options.covariates}
     metadata = _metadata(sheet, titles, options)
-    meanings = meanings_of(text.get("label", []), options, path)
+    meanings = meanings_of(text.get("label", []), options, sheet.path)
     has_parts = any(text.get("part", []))
-    repeats: Counter[str] = Counter()
 
     entries = []
     for index, number in enumerate(sheet.numbers):
@@ -82,18 +92,16 @@ def read_table(path: Path, options: TableOptions, labelled: bool) -> Listing:
         if has_parts and not part:
             faults.append(f"part is {cells['part']!r}. Use train, val or test, or rename it")
         try:
-            origin = _files(cells, place, path.parent)
+            origin = _files(cells, place, sheet.path.parent, options.mask_label)
         except InputError as error:
             faults.append(str(error))
             image = ""
         problems += [f"row {number}: {fault}" for fault in faults]
         if not image:
             continue
-        repeats[image] += 1
-        numbered = image if repeats[image] == 1 else f"{image}#{repeats[image]}"
         entries.append(
             Entry(
-                id=cells.get("id") or numbered,
+                id=ids[index] or f"row {number}",
                 patient=cells.get("patient") or image,
                 label=label,
                 origin=origin,
@@ -128,60 +136,71 @@ def unknown_label(label: str, meanings: dict[str, int]) -> str:
     if not label:
         return "the label is empty. Fill it in"
     return (
-        f"the label is {label!r}. Use one of {list(meanings)}, or list it under `positive` or "
-        "`negative` in a data card"
+        f"the label is {label!r}. Use one of {list(meanings)}, or list it under `positive`, "
+        "`negative` or `exclude` in a data card"
     )
 
 
-def _titles(sheet: Sheet, named: dict[str, str]) -> dict[str, str]:
-    """The column that plays each role."""
-    titles = dict(named)
-    taken = set(map(plain, named.values()))
-    for role in get_args(Role):
-        for title in (role, *OTHER_NAMES.get(role, ())):
-            if sheet.has(title) and plain(title) not in taken:
-                titles.setdefault(role, title)
-    if "x" not in titles and "y" not in titles:  # then they are the picture's or the patient's
-        titles = {role: title for role, title in titles.items() if role not in ("width", "height")}
-    return titles
+def _default_ids(images: Sequence[str]) -> list[str]:
+    """The image's path, numbered where an image has several lesions."""
+    repeats: Counter[str] = Counter()
+    ids = []
+    for image in (image.replace("\\", "/") for image in images):
+        repeats[image] += 1
+        ids.append(image if repeats[image] == 1 else f"{image}#{repeats[image]}")
+    return ids
 
 
 def _require_honest_covariates(
     path: Path, covariates: Sequence[str], titles: dict[str, str]
 ) -> None:
-    if plain(titles.get("label", "label")) in map(plain, covariates):
+    if {*map(plain, sources_of(titles.get("label", "label")))} & {*map(plain, covariates)}:
         raise InputError(f"{path}: the label cannot be a covariate. Take it out of `covariates`.")
 
 
 def _metadata(sheet: Sheet, titles: dict[str, str], options: TableOptions) -> dict[str, list[str]]:
     """The subgroups, and every other column without a role."""
-    claimed = set(map(plain, [*titles.values(), *options.subgroups]))
+    in_roles = (name for title in titles.values() for name in sources_of(title))
+    claimed = set(map(plain, [*in_roles, *options.subgroups]))
     counts = Counter(map(plain, sheet.header))
     others = [t for t in sheet.header if t and counts[plain(t)] == 1 and plain(t) not in claimed]
     return {name: values.categories(sheet.column(name)) for name in [*options.subgroups, *others]}
 
 
-def _files(cells: dict[str, str], place: dict[str, float], folder: Path) -> Files:
+def _files(
+    cells: dict[str, str], place: dict[str, float], folder: Path, mask_labels: tuple[str, ...]
+) -> Files:
     def together(*roles: str) -> tuple[float, ...]:
         given = tuple(place[role] for role in roles if role in place)
         if 0 < len(given) < len(roles):
             raise InputError(f"give all of {', '.join(roles)}, or none")
         return given
 
-    mask, second_mask = (
-        None if values.is_missing(cell) else local_path(cell, folder)
+    masks, second_masks = (
+        () if values.is_missing(cell) else local_paths(cell, folder)
         for cell in (cells.get("mask", ""), cells.get("mask2", ""))
     )
     corner, in_mm = together("x", "y"), together("x_mm", "y_mm", "z_mm")
     box = together("x", "y", "width", "height") if together("width", "height") else ()
     if any(box) and min(box[2:]) <= 0:
         raise InputError("the box has no area. Give it a width and a height above 0")
+    in_fractions = any(box) and max(box) <= 1 and any(value % 1 for value in box)
+    if in_fractions or (corner and not box and all(0 < value < 1 for value in corner)):
+        raise InputError(
+            "x, y, width and height look like fractions of the picture. Give them in pixels"
+        )
+    if place.get("pixel_mm", 1) <= 0:
+        raise InputError("pixel_mm is not above 0. Leave it empty where it is unknown")
+    if not values.is_missing(own_label := cells.get("mask_label", "")):
+        mask_labels = (own_label,)
     return Files(
         local_path(cells["image"], folder),
-        mask,
-        second_mask,
+        masks,
+        second_masks,
         boxes=(Box(*box),) if any(box) else (),  # all zeros is the usual way to write "no box"
         point=(corner[0], corner[1]) if corner and not box else None,
         slice=place.get("z"),
         point_mm=(in_mm[0], in_mm[1], in_mm[2]) if in_mm else None,
+        pixel_mm=place.get("pixel_mm"),
+        mask_labels=mask_labels,
     )

@@ -58,7 +58,7 @@ def read(folder: Path, _options: Options) -> Listing:
         )
     marks = (*partial_if(len(entries) < IMAGES), PATIENTS_UNKNOWN)
     return Listing(
-        entries=entries, problems=problems, marks=marks, crop="whole", drop_conflicts=True
+        entries=entries, problems=problems, marks=marks, crop="whole", drop=("conflicting_copies",)
     )
 
 

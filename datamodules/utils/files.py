@@ -1,5 +1,6 @@
 """Reading text and YAML, and writing files atomically."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,10 +51,14 @@ def read_text(path: Path) -> str:
     """Text in one of the encodings that editors and spreadsheets save."""
     from charset_normalizer import from_path
 
-    match = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    if match is None:
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    matches = from_path(
+        path, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False
+    )
+    if not matches:
         raise InputError(f"{path} is not text in a usual encoding. Save it as UTF-8.")
-    return str(match)
+    # Nearly any bytes are valid Windows-1252, so it comes last however likely it looks.
+    return str(min(matches, key=lambda match: match.encoding == "cp1252"))
 
 
 class YamlLoader(yaml.SafeLoader):

@@ -77,7 +77,7 @@ class Cdlr(FittedState, Classifier, cuda_graph_safe=True):
         self.radiomics = None
         if inputs in ("rad", "dlr", "cdlr"):
             self.radiomics = Radiomics.within(feature_set, bins, radiomics_filters)
-        self.uses_mask = self.radiomics is not None
+        self.uses_mask = self.needs_lengths = self.radiomics is not None
         self.fitted = {}
 
     @property

@@ -90,7 +90,7 @@ def _features(case: Case, mask: np.ndarray, settings: Radiomics) -> Iterator[tup
 
     def to_image(array: np.ndarray) -> Any:
         image = sitk.GetImageFromArray(array)
-        image.SetSpacing([*map(float, case.spacing[::-1]), 1.0][: array.ndim])
+        image.SetSpacing([*map(float, case.pixel_size[::-1]), 1.0][: array.ndim])
         return image
 
     frame = ..., *surroundings(mask, margin=1)

@@ -5,6 +5,8 @@ import numpy as np
 
 RIM = np.ones((5, 5), np.uint8)
 COUNT = 11
+# The only measure that has a unit.
+AREA = 0
 
 
 def measure(image: np.ndarray, mask: np.ndarray, area: float) -> list[float]:

@@ -18,7 +18,7 @@ from models.classifier import Classifier
 from models.components import cost
 from models.components.fitted import FittedState
 from models.plain import PlainNetwork
-from models.strong_baseline.measures import COUNT, measure
+from models.strong_baseline.measures import AREA, COUNT, measure
 from models.training.phase import Phase
 from models.training.stages import Fitted, Stages
 
@@ -53,8 +53,21 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
         return bool(self.fitted["measures"])
 
     def fit_stages(self, stages: Stages) -> None:
-        has_masks = self.use_mask and stages.data.manifest.has_regions
-        self.fitted["measures"] = _fit_measures(stages.data) if has_masks else {}
+        """A second regression serves cases whose areas are in other units than training's."""
+        data, train = stages.data, stages.data.parts.train
+        self.fitted["measures"] = {}
+        if self.use_mask and data.manifest.has_regions:
+            values = np.concatenate(list(map(self._measures, data.evaluation_loader(train))))
+            constant_area = np.where(np.arange(COUNT) == AREA, 0.0, values)
+            usable = constant_area if self.trained_units == "mixed" else values
+            self.fitted["measures"] = _fit_regression(usable, data.labels[train])
+            self.fitted["without_area"] = _fit_regression(constant_area, data.labels[train])
+
+    def _measures(self, batch: Batch) -> np.ndarray:
+        is_comparable = [self.trained_units in (None, units) for units in batch.units]
+        areas = np.where(is_comparable, batch.lesion_area.cpu().numpy(), np.nan)
+        images, masks = (column[:, 0].cpu().numpy() for column in (batch.image, batch.mask))
+        return np.array(list(map(measure, images, masks, areas)))
 
     def network_input(self, batch: Batch) -> Tensor:
         image = super().network_input(batch)
@@ -71,7 +84,8 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
                 "This run uses masks or boxes, and some of these cases have none. "
                 "Add them, or use a run of strong_baseline_image_only."
             )
-        return self.network_input(batch), torch.tensor(_measures(batch), device=self.device).float()
+        measures = torch.tensor(self._measures(batch), device=self.device)
+        return self.network_input(batch), measures.float()
 
     def example_inputs(self) -> tuple[Tensor, ...]:
         (image,) = super().example_inputs()
@@ -81,12 +95,16 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
         """With masks, the third channel is the mask. Missing measures count as average."""
         views = [side.rot90(turns, (2, 3)) for side in (image, image.flip(3)) for turns in range(4)]
         logit = torch.stack([self.network(view) for view in views]).mean(0)
-        if fitted := self.fitted["measures"]:
-            mean, scale, weights = (
-                logit.new_tensor(fitted[x]) for x in ("mean", "scale", "weights")
+        if self.uses_mask:
+            if measures is None:
+                measures = logit.new_full((1, COUNT), torch.nan)
+            # Runs of format 1 have no second regression.
+            without_area = self.fitted.get("without_area", self.fitted["measures"])
+            measured = torch.where(
+                measures[:, AREA].isnan(),
+                _log_odds(measures, without_area),
+                _log_odds(measures, self.fitted["measures"]),
             )
-            standard = ((mean if measures is None else measures) - mean) / scale
-            measured = (standard.nan_to_num() * weights).sum(-1) + fitted["bias"]
             logit = (logit + self.measures_weight * measured) / (1 + self.measures_weight)
         return logit / self.fitted["temperature"]
 
@@ -108,19 +126,20 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
         notes = super().notes()
         if self.use_mask and not self.uses_mask:
             notes.append("Ran on the image alone: some cases have no mask or box.")
+        elif self.uses_mask and self.trained_units == "mixed":
+            notes.append("Ran without the lesion's area: some images state no pixel spacing.")
         return notes
 
 
-def _measures(batch: Batch) -> np.ndarray:
-    columns = batch.image[:, 0], batch.mask[:, 0], batch.lesion_area
-    return np.array(list(map(measure, *(column.cpu().numpy() for column in columns))))
+def _log_odds(measures: Tensor, fitted: Fitted) -> Tensor:
+    mean, scale, weights = (measures.new_tensor(fitted[x]) for x in ("mean", "scale", "weights"))
+    return (((measures - mean) / scale).nan_to_num() * weights).sum(-1) + fitted["bias"]
 
 
-def _fit_measures(data: NoduleData) -> Fitted:
-    values = np.concatenate(list(map(_measures, data.evaluation_loader(data.parts.train))))
+def _fit_regression(values: np.ndarray, labels: np.ndarray) -> Fitted:
     scaler, regression = StandardScaler(), LogisticRegression(C=MEASURES_C)
     missing_as_mean = SimpleImputer(strategy="constant", fill_value=0, keep_empty_features=True)
-    make_pipeline(scaler, missing_as_mean, regression).fit(values, data.labels[data.parts.train])
+    make_pipeline(scaler, missing_as_mean, regression).fit(values, labels)
     return {
         "mean": scaler.mean_,
         "scale": scaler.scale_,

@@ -1,22 +1,23 @@
 """The audit finds what was planted, and groups do not chain."""
 
+import csv
 import json
 import shutil
 from collections import Counter
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import ExifTags, Image
 from sklearn.metrics import roc_auc_score
 
 from benchmark.cli import main
 from datamodules import sources
 from datamodules.audit import audit
 from datamodules.manifest import Facts
-from datamodules.manifest.duplicates import find_groups, thumbnails
+from datamodules.manifest.duplicates import find_groups, similar_rows, thumbnails
 from tests.fakes.pictures import lesion, save, write_csv
 from tests.fakes.table import write_table
-from tests.fakes.volumes import save_dicom
+from tests.fakes.volumes import save_dicom, save_itk
 
 
 def write_noise(folder, count=120):
@@ -74,6 +75,87 @@ def test_the_command_lists_leaks_and_draws_a_sheet(tmp_path, capsys):
     assert Image.open(tmp_path / "out" / "contact_sheet.png").width > 1000
 
 
+def run_audit(folder, header, rows):
+    table = write_csv(folder / "t.csv", header, rows)
+    assert main(["audit", str(table), "--out", str(folder / "out")]) == 0
+    return json.loads((folder / "out" / "audit.json").read_text())
+
+
+def test_cases_as_read(tmp_path):
+    image, mask = lesion(0, 1, (24, 32))
+    save_dicom(tmp_path / "a.dcm", image, PixelSpacing=[0.5, 0.25])
+    save_dicom(tmp_path / "b.dcm", image // 2, PixelSpacing=[0.5, 0.5])
+    save(tmp_path / "c.png", np.where(mask, 77, 0).astype(np.uint8))
+    rows = [["=1+1", "a.dcm", 1, "@p", "c.png"], ["b", "b.dcm", "", "007", ""]]
+    rows.append(["c", "c.png", 0, "q", "c.png"])
+    record = run_audit(tmp_path, ["id", "image", "label", "patient", "mask"], rows)
+    with (tmp_path / "out" / "cases_as_read.csv").open() as file:
+        header, first, *others = csv.reader(file)
+    assert ",".join(header) == "id,patient,label,width,height,spacing,lesion_area,lesion_mean"
+    assert first[:6] == ["'=1+1", "'@p", "1", "32", "24", "0.25x0.5"]
+    assert [*map(float, first[6:])] == pytest.approx([mask.sum() / 8, image[mask].mean()])
+    assert others == [
+        ["b", "007", "", "32", "24", "0.5", "", ""],
+        ["c", "q", "0", "32", "24", "", str(mask.sum()), "77"],
+    ]
+    assert "Images that state no pixel spacing, while others do: 1 of 3." in record["findings"][0]
+
+
+@pytest.mark.parametrize("name", ["cases_as_read.csv", "label_conflicts.png", "audit.json"])
+def test_the_audit_replaces_its_own_files_and_no_others(tmp_path, name):
+    rows = write_noise(tmp_path, 4)
+    for _ in range(2):
+        run_audit(tmp_path, ["image", "label"], rows)
+    (tmp_path / "out" / name).write_text("id,patient,label,my notes")
+    assert main(["audit", str(tmp_path / "t.csv"), "--out", str(tmp_path / "out")]) == 2
+    assert (tmp_path / "out" / name).read_text() == "id,patient,label,my notes"
+
+
+def test_near_copies_under_opposite_labels_are_shown_side_by_side(tmp_path, capsys):
+    rows = write_noise(tmp_path, 30)
+    for number in (1, 2):
+        Image.open(tmp_path / f"{number}.png").resize((64, 64)).save(tmp_path / f"{number}.jpg")
+    record = run_audit(tmp_path, ["image", "label"], [*rows, ["1.jpg", 0], ["2.jpg", 0]])
+    assert record["leaks"]["near_conflicts"] == [["1.jpg", "1.png"]]
+    assert "1.jpg is negative and 1.png is positive" in capsys.readouterr().out
+    sheet = np.asarray(Image.open(tmp_path / "out" / "label_conflicts.png").convert("L"))
+    shown = np.asarray(Image.open(tmp_path / "1.png").resize((128, 128)), float)
+    for left in (0, 130):
+        assert np.abs(sheet[32:160, left : left + 128] - shown).mean() < 4
+    run_audit(tmp_path, ["image", "label"], rows)
+    assert not (tmp_path / "out" / "label_conflicts.png").exists()
+
+
+def test_doubtful_cases_are_reported(tmp_path):
+    def ct(name, side, spacing=1.0, size=80, hounsfield=40):
+        mask = np.zeros((size, size), np.uint8)
+        mask[(size - side) // 2 :, (size - side) // 2 :][:side, :side] = 1
+        image = np.where(mask, hounsfield, -900).astype(np.int16)
+        for suffix, array in (("", image), ("m", mask)):
+            save_itk(tmp_path / f"{name}{suffix}.mha", array[None].repeat(2, 0), [spacing] * 3)
+        return [name, f"{name}.mha", f"{name}m.mha", name]
+
+    rows = [ct("sound", 9), ct("dot", 1), ct("all", 78), ct("huge", 20, 10.0)]
+    rows += [ct("air", 9, hounsfield=-870), ct("patch", 9, size=25)]
+    rows.append([*ct("excel", 10)[:3], "2.02301E+11"])
+    record = run_audit(tmp_path, ["id", "image", "mask", "patient"], rows)
+    words = ["fewer than 4", "over 90%", "over 200 mm", "as air", "rounded", "padding: 1 of 7"]
+    for doubt, word, row in zip(record["doubts"], words, [1, 2, 3, 4, 6, 5], strict=True):
+        assert word in doubt["finding"]
+        assert (doubt["ids"], doubt["finding"] in record["findings"]) == ([rows[row][0]], True)
+
+
+@pytest.mark.parametrize(("orientation", "doubted"), [(1, []), (3, [["a.jpg"]]), (6, [])])
+def test_a_mask_that_fits_a_turned_photo_either_way_is_reported(tmp_path, orientation, doubted):
+    image, mask = lesion(0, 1, (24, 32))
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    Image.fromarray(image).save(tmp_path / "a.jpg", exif=exif)
+    save(tmp_path / "m.png", mask)
+    record = run_audit(tmp_path, ["image", "mask"], [["a.jpg", "m.png"]])
+    assert [doubt["ids"] for doubt in record["doubts"]] == doubted
+
+
 def test_without_patients_near_copies_stay_together(tmp_path):
     rows = write_noise(tmp_path, 30)
     Image.open(tmp_path / "0.png").resize((64, 64)).save(tmp_path / "again.jpg", quality=70)
@@ -102,6 +184,14 @@ def test_pictures_that_all_look_alike_are_not_grouped():
     rows, sizes = group_sizes([*films, films[0] + random.normal(0, 1, 256)])
     assert (rows @ rows.T).min() > 0.98
     assert sizes == [1] * 299 + [2]
+
+
+def test_one_set_of_pictures_can_be_searched_for_anothers():
+    random = np.random.default_rng(0)
+    pictures = random.uniform(20, 235, (30, 256))[[*range(30), 0, 5, 29, 29]]
+    pictures[29] = pictures[0]
+    rows, _ = group_sizes(pictures + random.normal(0, 2, pictures.shape))
+    assert sorted(similar_rows(rows, known=30)) == [[0, 30], [5, 31], [29, 30]]
 
 
 def test_a_chain_of_near_copies_does_not_become_one_group():

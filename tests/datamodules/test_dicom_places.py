@@ -5,8 +5,8 @@ import pydicom
 import pytest
 from pydicom import uid
 
-from datamodules.readers import dicom_places
-from datamodules.readers.dicom_places import HEAD_BYTES, locate_slice
+from datamodules.readers.dicom import places
+from datamodules.readers.dicom.places import HEAD_BYTES, locate_slice
 from tests.fakes.volumes import save_ct_slice
 
 PLACE = ("1.2.345", -117.25, 7)
@@ -24,7 +24,7 @@ def write(folder, syntax=uid.ExplicitVRLittleEndian, private_bytes=0, **tags):
 
 @pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian])
 def test_a_plain_header_is_read_without_a_dataset(tmp_path, monkeypatch, syntax):
-    monkeypatch.delattr(dicom_places, "read_partial")
+    monkeypatch.delattr(places, "read_partial")
     assert locate_slice(write(tmp_path, syntax, SpecificCharacterSet="ISO_IR 100")) == PLACE
 
 

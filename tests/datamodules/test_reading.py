@@ -2,12 +2,18 @@
 
 from pathlib import Path
 
+import cv2
+import nibabel
 import numpy as np
+import pydicom
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import ExifTags, Image
+from pydicom import DataElement, uid
 from pydicom.data import get_testdata_file
+from pydicom.encaps import encapsulate
 from scipy.spatial.transform import Rotation
 
 from datamodules import sources
@@ -18,6 +24,7 @@ from datamodules.readers.files import Files
 from datamodules.sources.luna16 import Candidate
 from datamodules.utils.errors import InputError
 from tests.fakes.pictures import lesion, save, write_csv
+from tests.fakes.scans import item
 from tests.fakes.volumes import save_ct_slice, save_dicom, save_itk
 
 PICTURE, MASK = lesion(0, 1, (24, 32))
@@ -28,8 +35,8 @@ def entry(origin):
     return Entry(id="a", patient="a", label=0, origin=origin)
 
 
-def read(image, *mask, **place):
-    return read_case(Files(image, *mask, **place))
+def read(image, *masks, **place):
+    return read_case(Files(image, masks, **place))
 
 
 def palette_dicom(path):
@@ -61,6 +68,8 @@ STORED_AS = {
     "IM0001": lambda path: save_dicom(path, np.dstack([PICTURE] * 3), "RGB"),
     "flat.nii.gz": lambda path: save_itk(path, PICTURE),
     "one-slice.mha": lambda path: save_itk(path, PICTURE[None]),
+    "dicom-named.jpg": lambda path: save_dicom(path, PICTURE),
+    "flat.nrrd": lambda path: save_itk(path, PICTURE),
     "raw.mhd": lambda path: save_itk(path, WIDE),
 }
 
@@ -109,33 +118,125 @@ def test_exif_rotation_keeps_mask_and_box_on_the_lesion(tmp_path, orientation, m
     assert np.array_equal(read(tmp_path / "a.jpg", boxes=(Box.around(shown),)).region(), shown)
 
 
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_sixteen_bit_colour_keeps_its_depth(tmp_path, name):
+    cv2.imwrite(tmp_path / name, np.dstack([WIDE * 16] * 3))
+    assert np.array_equal(read(tmp_path / name).pixels, WIDE * 16)
+
+
+@pytest.mark.parametrize("stored", [255 - PICTURE, 65535 - WIDE * 257])
+def test_a_tiff_whose_zero_is_white(tmp_path, stored):
+    tifffile.imwrite(tmp_path / "a.tif", stored, photometric="miniswhite")
+    assert np.array_equal(to_grey(read(tmp_path / "a.tif"), None), PICTURE)
+
+
+@pytest.mark.parametrize("stored", [PICTURE, np.dstack([PICTURE] * 3)])
+def test_a_screen_capture_of_ct_is_not_in_hounsfield_units(tmp_path, stored):
+    kind = "RGB" if stored.ndim == 3 else "MONOCHROME2"
+    case = read(save_dicom(tmp_path / "a.dcm", stored, kind, Modality="CT"))
+    assert np.array_equal(to_grey(case, None), PICTURE)
+
+
+def test_a_modality_table_applies_before_the_inversion(tmp_path):
+    table = (np.arange(256) ** 2).astype("<u2")
+    lut = item(LUTDescriptor=[256, 0, 16], LUTData=table.tobytes())
+    lut["LUTDescriptor"].VR, lut["LUTData"].VR = "US", "OW"
+    path = save_dicom(tmp_path / "a.dcm", WIDE, "MONOCHROME1", 8, ModalityLUTSequence=[lut])
+    assert np.array_equal(read(path).pixels, 255**2 - WIDE**2)
+
+
+@pytest.mark.parametrize("kind", ["MONOCHROME1", "MONOCHROME2"])
+@pytest.mark.parametrize("declared", ["padding", "window", "both"])
+def test_padding_or_a_marker_does_not_set_an_x_rays_range(tmp_path, kind, declared):
+    def stored(values):
+        return 65535 - values if kind == "MONOCHROME1" else values
+
+    shown = WIDE * 10 + 300
+    shown[0, :3] = 300, 2850, 65535
+    window = {"WindowCenter": [stored(1575), 0], "WindowWidth": [2550, 1]}
+    padding = {0x0028_0120: DataElement(0x0028_0120, "US", stored(65535))}
+    tags = {"padding": padding, "window": window, "both": padding | window}[declared]
+    path = save_dicom(tmp_path / "a.dcm", stored(shown), kind, Modality="CR")
+    file = pydicom.dcmread(path)
+    file.update(tags)
+    file.save_as(path)
+    assert np.array_equal(to_grey(read(path), None)[1:], PICTURE[1:])
+
+
+def test_an_ordinary_x_ray_keeps_its_own_range(tmp_path):
+    tags = {"Modality": "DX", "WindowCenter": 1200, "WindowWidth": 1500}
+    plain, windowed = (
+        read(save_dicom(tmp_path / name, WIDE * 10, **own))
+        for name, own in (("a", {}), ("b", tags))
+    )
+    assert np.array_equal(to_grey(windowed, None), to_grey(plain, None))
+
+
+def region(x_cm, y_cm, x_units=3):
+    units = {"PhysicalUnitsXDirection": x_units, "PhysicalUnitsYDirection": 3}
+    return item(PhysicalDeltaX=x_cm, PhysicalDeltaY=y_cm, **units)
+
+
 @pytest.mark.parametrize(
-    ("name", "array", "mode"),
+    ("tags", "spacing"),
     [
-        ("255.png", MASK, None),
-        ("ones.png", MASK.astype(np.uint8), None),
-        ("1-bit.png", MASK, "1"),
-        ("opaque.png", MASK, "RGBA"),
-        ("dark-blue.png", np.dstack([0 * MASK, 0 * MASK, MASK]).astype(np.uint8), None),
-        ("alpha.png", np.dstack([0 * MASK] * 3 + [255 * MASK]).astype(np.uint8), None),
-        ("lossy.jpg", MASK, None),
+        ({"PixelSpacing": [0.5, 0.25], "ImagerPixelSpacing": [1, 1]}, (0.5, 0.25)),
+        ({"PixelSpacing": [0, 0], "ImagerPixelSpacing": [0.1, 0.2]}, (0.1, 0.2)),
+        ({"NominalScannedPixelSpacing": [0.3, 0.3]}, (0.3, 0.3)),
+        ({"SequenceOfUltrasoundRegions": [region(9, 9, 4), region(0.025, 0.05)]}, (0.5, 0.25)),
+        ({"SequenceOfUltrasoundRegions": [region(0.01, 0.01), region(0.02, 0.02)]}, None),
+        ({"PixelSpacing": [0, 0]}, None),
+        ({}, None),
     ],
 )
-def test_masks_as_tools_save_them(tmp_path, name, array, mode):
-    case = read(save(tmp_path / "a.png", PICTURE), save(tmp_path / name, array, mode))
-    assert np.array_equal(case.mask, MASK)
+def test_spacing_comes_from_wherever_the_modality_keeps_it(tmp_path, tags, spacing):
+    assert read(save_dicom(tmp_path / "a.dcm", PICTURE, **tags)).spacing == spacing
 
 
-def test_empty_and_misfitting_masks_are_refused_by_row(tmp_path):
-    save(tmp_path / "a.png", PICTURE)
-    save(tmp_path / "empty.png", 0 * PICTURE)
-    save(tmp_path / "small.png", MASK[:-1])
-    rows = [["a.png", 0, "empty.png"], ["a.png", 1, "small.png"]]
-    with pytest.raises(InputError, match=r"(?s)row 2: .* is empty.*row 3: .*32x23 but .* 32x24"):
-        sources.load(str(write_csv(tmp_path / "t.csv", ["image", "label", "mask"], rows)))
+def test_a_blank_header_states_no_spacing(tmp_path):
+    assert read(save_itk(tmp_path / "a.mha", PICTURE)).spacing is None
+    assert read(save_itk(tmp_path / "b.mha", PICTURE, origin=(3, 4))).spacing == (1, 1)
+    for affine in (np.eye(4), None):
+        nibabel.save(nibabel.Nifti1Image(PICTURE.T - np.int16(900), affine), tmp_path / "a.nii")
+        case = read(tmp_path / "a.nii")
+        assert (case.spacing, (case.pixels + 900).tolist()) == (None, PICTURE.tolist())
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.jpg", "a.dcm", "a.nii", "a.nii.gz", "a.mha", "a.mhd"])
+@pytest.mark.parametrize("name", ["a.nii.gz", "a.mha"])
+def test_nan_is_refused_by_row(tmp_path, name):
+    save_itk(tmp_path / name, np.where(MASK, np.nan, -900).astype(np.float32))
+    with pytest.raises(InputError, match="row 2: the image holds NaN"):
+        sources.load(str(write_csv(tmp_path / "t.csv", ["image"], [[name]])), labelled=False)
+
+
+def compressed(path, syntax, stream):
+    file = pydicom.dcmread(save_dicom(path, PICTURE))
+    file.file_meta.TransferSyntaxUID, file.PixelData = syntax, encapsulate([stream])
+    file["PixelData"].VR = "OB"
+    file.save_as(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "cause"),
+    [
+        ("a.mha", lambda path: path.write_bytes(b"%PDF-1.7 a report"), "is a PDF document"),
+        ("a.mha", lambda path: path.write_bytes(b"a report"), "has no valid MetaImage header"),
+        ("a.nii", lambda path: path.write_bytes(b"<html>Sign in"), "is a web page"),
+        ("a.png", Path.touch, "is an empty file"),
+        ("a.dcm", lambda path: compressed(path, uid.MPEG4HP41, b"00"), "holds a video .MPEG-4"),
+        ("a.dcm", lambda path: compressed(path, uid.HTJ2K, b"00"), "is compressed as High-Thr"),
+        ("a.dcm", lambda p: save_dicom(p, PICTURE, Modality="RTSTRUCT"), "is an RTSTRUCT"),
+    ],
+)
+def test_a_file_that_cannot_be_read_gets_its_true_cause(tmp_path, name, write, cause):
+    write(tmp_path / name)
+    with pytest.raises(InputError, match=f"{name} {cause}"):
+        read(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    "name", ["a.png", "a.jpg", "a.dcm", "a.nii", "a.nii.gz", "a.mha", "a.mhd", "a.nrrd"]
+)
 def test_a_truncated_file_is_never_read(tmp_path, name):
     noise = np.random.default_rng(0).integers(0, 255, (64, 64), dtype=np.uint8)
     write = {"png": save, "jpg": save, "dcm": save_dicom}.get(name[-3:], save_itk)
@@ -156,7 +257,9 @@ def test_an_image_over_the_limit_is_refused_from_its_header(tmp_path, monkeypatc
 def test_a_reversed_scan_uses_its_whole_affine(tmp_path):
     direction = (-1, 0, 0, 0, -1, 0, 0, 0, 1)
     scan = np.zeros((8, 32, 32), np.int16)
-    opened = open_volume(save_itk(tmp_path / "a.mhd", scan, None, (100, 100, 0), direction))
+    opened = open_volume(
+        save_itk(tmp_path / "a.mhd", scan, None, (100, 100, 0), direction), "stored"
+    )
     assert opened.voxel((90, 80, 5)) == (10, 20, 5)
     with pytest.raises(InputError, match=r"voxel \(-10, 20, 5\), outside"):
         opened.voxel((110, 80, 5))
@@ -181,7 +284,9 @@ def test_a_bright_voxel_is_its_patchs_centre(
     point = tuple(turn @ np.multiply(voxel, spacing) + origin)
     patch = Candidate(path, point, 20).read().pixels
     assert np.argwhere(patch == 500).tolist() == [[side // 2 for side in patch.shape]]
-    assert read(path, point_mm=point).point == pytest.approx(voxel[:2], abs=0.01)
+    assert read(path, point_mm=point, orientation="stored").point == voxel[:2]
+    case = read(path, point_mm=point)
+    assert case.pixels[round(case.point[1]), round(case.point[0])] == 500
 
 
 def write_series(folder, heights):
@@ -229,5 +334,5 @@ def test_a_mask_stored_the_other_way_round_still_lines_up(tmp_path, scan):
     turned = save_itk(tmp_path / "m.nii.gz", mask[::-1, ::-1], None, (0, 7, 4), direction)
     assert np.array_equal(read(image, turned).mask, mask[3])
     elsewhere = save_itk(tmp_path / "n.nii.gz", mask, direction=direction)
-    with pytest.raises(InputError, match="oriented unlike its image"):
+    with pytest.raises(InputError, match="covers no voxel"):
         read(image, elsewhere)

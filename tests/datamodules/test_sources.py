@@ -13,8 +13,8 @@ from benchmark.cli import main
 from datamodules import sources
 from datamodules.audit import audit
 from datamodules.preprocess.prepare import View, prepare
-from datamodules.readers import dicom
 from datamodules.readers.cases import Box, read_case
+from datamodules.readers.dicom import pixels
 from datamodules.sources import lidc_sim
 from datamodules.sources.lidc_annotations import CohortOptions, cohort
 from datamodules.splits import PROTOCOLS, Split, assign, describe, fold_count
@@ -28,6 +28,7 @@ EXPECTED = {
     "iqoth": (30, 40, 66, False, "whole image"),
     "busbra": (40, 40, 40, True, "whole image"),
     "breast_usg": (30, 30, 60, True, "lesion crop"),
+    "busi": (29, 19, 47, True, "lesion crop"),
     "luna16": (40, 40, 20, False, "lesion crop"),
     "tn5000": (20, 40, 60, True, "whole image"),
     "node21": (40, 20, 60, False, "whole image"),
@@ -60,7 +61,7 @@ def test_each_source_reads_its_layout(load, name):
     groups = len({sample.group for sample in manifest.samples})
     assert (labels[0], labels[1], groups, manifest.has_regions, prepared.view) == EXPECTED[name]
     assert "partial copy" in manifest.marks
-    assert manifest.patients_known == (name not in ("iqoth", "tn5000", "node21"))
+    assert manifest.patients_known == (name not in ("iqoth", "busi", "tn5000", "node21"))
     centres = prepared.images[:, 5:11, 5:11].mean(axis=(1, 2))
     positive = np.array([sample.label for sample in manifest.samples]) == 1
     assert centres[positive].mean() > centres[~positive].mean() + 20
@@ -76,7 +77,7 @@ def test_presence_and_absence(fake, tmp_path, monkeypatch, capsys):
     with pytest.raises(InputError, match="nodulebench download iqoth"):
         sources.load("iqoth")
     assert main(["datasets"]) == 0
-    assert capsys.readouterr().out.count("absent") == 6
+    assert capsys.readouterr().out.count("absent") == 7
 
 
 def test_a_whole_copy_is_not_marked_and_one_image_fewer_is(fake, tmp_path, monkeypatch):
@@ -92,6 +93,7 @@ def test_a_card_sets_a_named_sets_options(fake, tmp_path):
     card.write_text(f"source: iqoth\nfolder: {fake('iqoth')}\ncopies: drop\n")
     manifest = sources.load(str(card))
     assert (manifest.name, manifest.source, len(manifest.samples)) == ("distinct", "iqoth", 66)
+    assert [len(one.ids) for one in manifest.excluded] == [4, 4]
 
 
 @pytest.mark.parametrize(
@@ -140,7 +142,7 @@ def test_tn5000s_faulty_files(fake, tmp_path):
     assert (boxless.label, boxless.lesion_area) == (1, None)
     result = audit(manifest)
     assert result.clipped_boxes == ["000001"]
-    assert "2 images that appear under both labels were left out." in result.findings
+    assert "Left out because the same image is under both labels: 2." in result.findings
     (notes / "000003.xml").write_text("<annotation>")
     with pytest.raises(InputError, match=r"000003\.xml names no nodule"):
         sources.load(f"tn5000={root}")
@@ -169,9 +171,9 @@ def test_luna16_scores_every_candidate_of_the_test_scans_alone(load):
 
 
 def test_lidc_decodes_only_each_nodules_slice(fake, tmp_path, monkeypatch):
-    decoded, decode = [], dicom.pixel_array
+    decoded, decode = [], pixels.pixel_array
     monkeypatch.setattr(
-        dicom, "pixel_array", lambda p, **kw: decoded.append(p.name) or decode(p, **kw)
+        pixels, "pixel_array", lambda p, **kw: decoded.append(p.name) or decode(p, **kw)
     )
     copy = shutil.copytree(fake("lidc"), tmp_path / "copy")
     manifest = sources.load(f"lidc={copy}")
@@ -187,7 +189,10 @@ def test_lidc_decodes_only_each_nodules_slice(fake, tmp_path, monkeypatch):
     save_ct_slice(repeat, np.zeros((512, 512)), nodule.z, nodule.series, number=9)
     damaged = sources.load(f"lidc={copy}")
     assert damaged.samples[0] == second
-    assert ["lacks their slice" in damaged.notes[0], "twice" in damaged.notes[1]] == [True, True]
+    assert [(one.reason, one.ids) for one in damaged.excluded] == [
+        ("their series lacks their slice", [first.id])
+    ]
+    assert "twice" in damaged.notes[0]
 
 
 def test_the_cohort_is_the_papers():

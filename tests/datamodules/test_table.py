@@ -12,6 +12,7 @@ from openpyxl import Workbook
 from datamodules import sources
 from datamodules.readers import sheets, values
 from datamodules.utils.errors import InputError
+from datamodules.utils.files import read_text
 from tests.fakes.pictures import lesion, save
 
 CLEAN = (
@@ -153,6 +154,20 @@ def test_two_lesions_of_one_image_are_cropped_apart(folder):
     assert manifest.crop == "lesion"
     found = [(s.id, s.group, s.facts.lesion_side, s.facts.box_clipped) for s in manifest.samples]
     assert found == [("img/0.png", "img/0.png", 4, False), ("img/0.png#2", "img/0.png", 3, True)]
+
+
+@pytest.mark.parametrize("place", ["0.32,0.3,0.27,0.35", "0.32,0.3,,"])
+def test_fractions_of_the_picture_are_not_taken_for_pixels(folder, place):
+    with pytest.raises(InputError, match=r"row 2: .* fractions of the picture"):
+        load(folder, f"image,x,y,width,height\nimg/0.png,{place}\n", labelled=False)
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(st.lists(st.sampled_from(["≤5 mm", "µ", "°", "±", "é", "²", "中", "€", ",", "n0,0\n", " "])))
+def test_valid_utf8_is_read_as_utf8(tmp_path_factory, pieces):
+    path = tmp_path_factory.getbasetemp() / "symbols.csv"
+    path.write_bytes((text := "id,label\n" + "".join(pieces)).encode())
+    assert read_text(path) == text
 
 
 @pytest.mark.parametrize(

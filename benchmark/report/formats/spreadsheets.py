@@ -1,7 +1,5 @@
 """The CSV files: every value at full precision, one per row."""
 
-import csv
-import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple
@@ -22,24 +20,8 @@ ESTIMATE = ["metric", "value", "ci_low", "ci_high", "n"]
 CONDITIONS = ["threshold", "view", "marks"]
 
 
-def safe(value: object) -> object:
-    """NaN is an empty cell, and text that a spreadsheet would run as a formula gets a quote."""
-    if isinstance(value, float):
-        return "" if math.isnan(value) else f"{value:z.12g}"
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return value
-
-
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    text = io.StringIO()
-    # With this line end the writer quotes both CR and LF inside a cell.
-    csv.writer(text, lineterminator="\r\n").writerows(map(safe, row) for row in [header, *rows])
-    return text.getvalue().replace("\r\n", "\n")
-
-
 def as_frame(header: Sequence[str], rows: Iterable[Sequence[object]]) -> pd.DataFrame:
-    """The same cells, with empty ones as missing values, and without the quotes of `safe`."""
+    """The same cells, with empty ones as missing values, and without `csv_text`'s quotes."""
     cells = [[None if cell == "" else cell for cell in row] for row in rows]
     return pd.DataFrame(cells, columns=list(header)).infer_objects()
 
