@@ -145,7 +145,7 @@ class NoduleData(LightningDataModule):
         seen = self.samples(np.r_[self.parts.train, self.parts.val])
         crop = resolve(manifest, self.view).crop
         # CT's own side also holds for new cases that do not look like CT, such as exported PNGs.
-        is_fixed = all(sample.facts.has_fixed_crop for sample in seen)
+        is_fixed = crop == "lesion" and all(sample.facts.has_fixed_crop for sample in seen)
         side = manifest.options.get("field_of_view") or (CT_FIELD_OF_VIEW if is_fixed else None)
         return {
             "source": manifest.source,

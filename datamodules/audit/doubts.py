@@ -61,14 +61,17 @@ def find_doubts(manifest: Manifest, samples: Sequence[Sample]) -> list[Doubt]:
     rounded = "Cases whose id or patient a spreadsheet has rounded, which merges different ones"
     found[rounded] = [s.id for s in samples if any(map(ROUNDED_ID.fullmatch, (s.id, s.patient)))]
     doubts = [Doubt(f"{text}: {len(ids):,}.", ids) for text, ids in found.items() if ids]
-    return doubts + (_padded_crops(samples) if manifest.crop == "lesion" else [])
+    if manifest.crop == "lesion":
+        doubts += _padded_crops(samples, manifest.has_fixed_crops)
+    return doubts
 
 
-def _padded_crops(samples: Sequence[Sample]) -> list[Doubt]:
+def _padded_crops(samples: Sequence[Sample], has_fixed_crops: bool) -> list[Doubt]:
     ids = [sample.id for sample in samples if sample.facts.crop_padding > MOSTLY]
     mean = sum(sample.facts.crop_padding for sample in samples) / len(samples)
     finding = (
-        f"Lesion crops that are mostly padding: {len(ids):,} of {len(samples):,}. The average crop "
-        f"is {mean:.0%} padding; a card's `field_of_view` sets a crop's side."
+        f"Lesion crops that are mostly padding: {len(ids):,} of {len(samples):,}. "
+        f"The average crop is {mean:.0%} padding."
     )
-    return [Doubt(finding, ids)] if ids else []
+    remedy = " A card's `field_of_view` sets a smaller side." if has_fixed_crops else ""
+    return [Doubt(finding + remedy, ids)] if ids else []

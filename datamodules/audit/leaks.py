@@ -46,12 +46,6 @@ def find_leaks(manifest: Manifest) -> Leaks:
         or len({samples[m].patient for m in members}) > 1
     ]
     near = near_pairs(facts)
-    pictures = thumbnails(facts)
-    copies = [
-        (first, second)
-        for first, second in near
-        if not manifest.patients_known or pictures[first] @ pictures[second] > RESAVED
-    ]
 
     def ids(sets: Sequence[Sequence[int]], across: bool = False) -> list[list[str]]:
         chosen = [rows for rows in sets if not across or len({parts[row] for row in rows}) > 1]
@@ -65,11 +59,16 @@ def find_leaks(manifest: Manifest) -> Leaks:
         near_identical=ids(near),
         near_identical_across_parts=ids(near, across=True),
         conflicting_labels=ids(conflicts(samples, facts)),
-        near_conflicts=ids(_near_conflicts(samples, copies)),
+        near_conflicts=ids(_near_conflicts(samples, near)),
         patients_across_parts=splits.patients_across(samples, parts),
         findings=[],
     )
-    ungrouped = sum(samples[first].group != samples[second].group for first, second in copies)
+    pictures = thumbnails(facts)
+    ungrouped = sum(
+        samples[first].group != samples[second].group
+        and (not manifest.patients_known or bool(pictures[first] @ pictures[second] > RESAVED))
+        for first, second in near
+    )
     leaks.findings.extend(_in_words(leaks, samples, manifest, ungrouped))
     return leaks
 

@@ -11,9 +11,10 @@ BY_SUFFIX: dict[Format, tuple[str, ...]] = {
     "picture": (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"),
     "nifti": (".nii", ".nii.gz"),
     "itk": (".mha", ".mhd", ".nrrd", ".nhdr"),
-    "dicom": (".dcm", ".dicom"),
+    "dicom": (".dcm", ".dicom", ".ima"),
 }
 SUFFIXES = tuple(suffix for suffixes in BY_SUFFIX.values() for suffix in suffixes)
+GZIP = b"\x1f\x8b"
 PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff")
 # What a failed export or download leaves under an image's name.
 NOT_IMAGES = {
@@ -47,6 +48,11 @@ def identify(path: Path) -> Format:
     for signature, kind in NOT_IMAGES.items():
         if head.startswith(signature):
             raise InputError(f"{path.name} is {kind}, not an image. Name the image's own file")
+    if path.name.lower().endswith(".nii" if head.startswith(GZIP) else ".nii.gz"):
+        raise InputError(
+            f"{path.name} is {'' if head.startswith(GZIP) else 'not '}compressed, unlike what its "
+            "name says. Add or remove the .gz"
+        )
     for name, suffixes in BY_SUFFIX.items():
         if name != "dicom" and path.name.lower().endswith(suffixes):
             return name

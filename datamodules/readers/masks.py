@@ -130,7 +130,7 @@ def _is_flat(values: np.ndarray) -> np.ndarray:
     """Whether each voxel equals its neighbours."""
     flat = np.ones(values.shape[:3], bool)
     for axis in range(3):
-        same = np.moveaxis(~np.diff(values, axis=axis).any(axis=-1), axis, 0)
+        same = ~np.diff(np.moveaxis(values, axis, 0), axis=0).any(axis=-1)
         along = np.moveaxis(flat, axis, 0)
         along[1:] &= same
         along[:-1] &= same

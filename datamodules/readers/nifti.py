@@ -1,6 +1,5 @@
 """NIfTI, through nibabel: ITK refuses a skewed header and turns NaN into 0."""
 
-import math
 import zlib
 from functools import cache
 from pathlib import Path
@@ -10,7 +9,7 @@ import nibabel
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from datamodules.readers.grid import Grid, Shape
+from datamodules.readers.grid import Grid, Shape, Spacing
 from datamodules.readers.volume import (
     Volume,
     as_spacing,
@@ -21,7 +20,8 @@ from datamodules.readers.volume import (
 from datamodules.utils.errors import InputError
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
-MM_PER_UNIT = {"meter": 1000.0, "micron": 0.001}
+# By the header's code for metres, mm and microns.
+SPACE_UNIT_BITS, MM_PER_UNIT = 0b111, {1: 1000.0, 2: 1.0, 3: 0.001}
 
 
 def open_image(path: Path) -> Volume:
@@ -45,30 +45,30 @@ def open_image(path: Path) -> Volume:
         stored = whole()[index]
         if stored.shape[-1] > 1:
             return luminance(stored)
-        slope, intercept = np.float64([file.dataobj.slope, file.dataobj.inter])
+        slope, intercept = np.array([file.dataobj.slope, file.dataobj.inter], float)
         return (
             stored[..., 0] if (slope, intercept) == (1, 0) else stored[..., 0] * slope + intercept
         )
 
-    unit = file.header.get_xyzt_units()[0]
-    grid = _grid(file, shape, MM_PER_UNIT.get(unit, 1.0))
-    if grid:
-        lengths = np.linalg.norm(grid.steps[1:], axis=1).astype(np.float32)  # as it is stored
-    else:
-        lengths = file.header["pixdim"][2:0:-1] * MM_PER_UNIT.get(unit, 1.0)
-    is_default = grid.is_blank if grid else math.prod(lengths) == 1
-    spacing = None if is_default and unit == "unknown" else as_spacing(*lengths)
-    return Volume(path.name, shape, plane, spacing, grid, is_ct=None)
+    return Volume(path.name, shape, plane, *_geometry(file, shape), is_ct=None)
 
 
 def open_layers(path: Path) -> list[Volume]:
     return [open_image(path)]
 
 
-def _grid(file: Any, shape: Shape, mm_per_unit: float) -> Grid | None:
-    is_stated = file.header["sform_code"] or file.header["qform_code"]
-    if not is_stated or not abs(np.linalg.det(file.affine)) > 0:
-        return None
-    affine = RAS_TO_LPS @ file.affine
-    affine[:3] *= mm_per_unit
-    return Grid(shape, affine)
+def _geometry(file: Any, shape: Shape) -> tuple[Spacing | None, Grid | None]:
+    header = file.header
+    unit = int(header["xyzt_units"]) & SPACE_UNIT_BITS
+    to_mm = np.diag([MM_PER_UNIT.get(unit, 1.0)] * 3 + [1.0])
+    pixel = header["pixdim"][2:0:-1] * to_mm[0, 0]
+    is_stated = (header["sform_code"] or header["qform_code"]) and abs(
+        np.linalg.det(file.affine)
+    ) > 0
+    grid = Grid(shape, to_mm @ RAS_TO_LPS @ file.affine) if is_stated else None
+    if grid is None or grid.is_blank:  # saved from a bare array, though perhaps with a spacing
+        if (pixel != 1).any():
+            return as_spacing(*pixel), None
+        if grid is None or unit not in MM_PER_UNIT:
+            return None, grid
+    return as_spacing(*np.linalg.norm(grid.steps[1:], axis=1).astype(np.float32)), grid

@@ -28,8 +28,8 @@ class Turn:
     """A reordering of a volume's voxels: sort the slices, exchange axes, then reverse some."""
 
     source: Volume
-    # The source's slices by position.
-    order: np.ndarray
+    # The source's slices by position. None where they are in that order already.
+    order: np.ndarray | None = None
     # For each axis of the result, the source's axis.
     axes: tuple[int, ...] = (0, 1, 2)
     reversed_axes: tuple[int, ...] = ()
@@ -41,7 +41,7 @@ class Turn:
         is_flat = 1 in volume.shape
         is_picture = volume.keeps_view or (is_flat and grid is not None and grid.has_default_pose)
         if orientation == "stored" or grid is None or is_picture:
-            return cls(volume, np.arange(volume.shape[0]))
+            return cls(volume)
         if not (keep_plane or is_flat):
             return cls.towards(VIEWS[2], volume)
         through = 0 if keep_plane else volume.shape.index(1)
@@ -56,7 +56,7 @@ class Turn:
         choices = [axes for axes in permutations(range(3)) if through in (None, axes[0])]
         axes = max(choices, key=lambda axes: np.abs(cosines[(0, 1, 2), axes]).sum())
         against = tuple(axis for axis in range(3) if cosines[axis, axes[axis]] < 0)
-        return cls(volume, volume.grid.order, axes, against)
+        return cls(volume, None if volume.grid.is_ordered else volume.grid.order, axes, against)
 
     @property
     def shape(self) -> Shape:
@@ -64,22 +64,24 @@ class Turn:
         return slices, rows, columns
 
     @property
-    def is_sorted(self) -> bool:
-        return bool((np.diff(self.order) > 0).all())
+    def _slices(self) -> np.ndarray:
+        return np.arange(self.source.shape[0]) if self.order is None else self.order
 
     @property
     def changes_nothing(self) -> bool:
-        return self.is_sorted and self.axes == (0, 1, 2) and not self.reversed_axes
+        return self.order is None and self.axes == (0, 1, 2) and not self.reversed_axes
 
     def array(self, voxels: np.ndarray) -> np.ndarray:
         """An array on the source's grid."""
-        ordered = voxels if self.is_sorted else voxels[self.order]
+        ordered = voxels if self.order is None else voxels[self.order]
         return np.flip(ordered.transpose(self.axes), self.reversed_axes)
 
     def voxel(self, voxel: Point) -> Point:
         """A column, row and slice of the source."""
+        if self.changes_nothing:
+            return voxel
         column, row, index = voxel
-        at = np.array([np.argsort(self.order)[round(index)], row, column], float)[list(self.axes)]
+        at = np.array([np.argsort(self._slices)[round(index)], row, column], float)[list(self.axes)]
         for axis in self.reversed_axes:
             at[axis] = self.shape[axis] - 1 - at[axis]
         index, row, column = at.tolist()
@@ -102,7 +104,7 @@ class Turn:
             return source
         grid = self.grid()
         whole = cache(lambda: self.array(source.array()))
-        stored_index = self.order[::-1] if 0 in self.reversed_axes else self.order
+        stored_index = self._slices[:: -1 if 0 in self.reversed_axes else 1]
 
         def plane(index: int) -> np.ndarray:
             if self.axes[0]:
@@ -127,7 +129,7 @@ class Turn:
                 f"{self.source.name} is not axial and its slices are unevenly spaced, so it has no "
                 "axial plane. Resample it, or set `orientation: stored` in a data card"
             )
-        steps, origins = grid.steps[list(self.axes)], grid.origins[self.order]
+        steps, origins = grid.steps[list(self.axes)], grid.origins[self._slices]
         if self.axes[0]:
             origins = origins[0] + np.outer(np.arange(self.shape[0]), steps[0])
         for axis in self.reversed_axes:

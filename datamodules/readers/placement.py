@@ -42,10 +42,10 @@ def has_position(mask: Volume, image: Volume) -> bool:
     """Whether both headers can be believed. Saving a bare array leaves a default one."""
     if mask.grid is None or image.grid is None:
         return False
-    if mask.shape != image.shape and (mask.shape[0] > 1 or mask.shape[1:] != image.shape[1:]):
+    if _within(mask.grid.centre, image.grid.centre, image.grid, voxels=1):
         return True
-    if mask.shape == image.shape and _within(mask.grid.centre, image.grid.centre, image.grid, 1):
-        return True
+    if mask.shape not in (image.shape, (1, *image.shape[1:])):
+        return image.grid.has_default_pose or not mask.grid.has_default_pose
     is_bare_image = image.grid.is_blank and not np.allclose(mask.spacing or 1, 1)
     is_flattened = _is_flat_file(mask.grid) and abs(image.grid.normal[2]) < PARALLEL
     return not (mask.grid.has_default_pose or is_bare_image or is_flattened)
@@ -114,7 +114,7 @@ def _resample(voxels: np.ndarray, source: Grid, target: Grid) -> np.ndarray:
         thickness = np.abs(steps @ source.normal).max()
     marked = [np.flatnonzero(voxels.any(axis=others)) for others in ((1, 2), (0, 2), (0, 1))]
     ends = [at[[0, -1]] + np.array([-1, 1]) for at in marked[1:]]
-    corners = np.array([source.points(index, *ends) for index in marked[0]]).reshape(-1, 3)
+    corners = np.array([source.points(index, *ends) for index in marked[0].tolist()]).reshape(-1, 3)
     reach = (thickness or source.gaps.max()) * unit(source.steps[0])
     corners = np.concatenate([corners - reach, corners + reach])
     heights = corners @ target.normal

@@ -45,7 +45,7 @@ DATASET = Dataset(
     citation="Al-Dhabyani et al., BUSI, doi:10.1016/j.dib.2019.104863",
     landmark=LANDMARK,
     read=read,
-    size="a few hundred MB",
+    size="about 250 MB",
     remotes=(
         Remote(
             "Dataset_BUSI.zip",

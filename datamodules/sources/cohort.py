@@ -21,7 +21,8 @@ class Cohort:
 
 def select(rules: Rules, ids: Sequence[str], column: Callable[[str], Sequence[str]]) -> Cohort:
     """A case that several rules match is counted under the first."""
-    kept, excluded, notes = list(range(len(ids))), [], []
+    kept, notes = list(range(len(ids))), []
+    excluded: tuple[Exclusion, ...] = ()
     for name, listed in rules.items():
         cells, unwanted = list(map(label_key, column(name))), set(map(label_key, listed))
         # Other columns' values may identify people, and reasons reach the shared report.
@@ -31,7 +32,7 @@ def select(rules: Rules, ids: Sequence[str], column: Callable[[str], Sequence[st
         kept = [row for row in kept if cells[row] not in unwanted]
         if unused := unwanted - set(cells):
             notes.append(f"Values under `exclude: {name}` that match no case: {len(unused):,}.")
-    return Cohort(kept, tuple(excluded), tuple(notes))
+    return Cohort(kept, excluded, tuple(notes))
 
 
 def without_excluded(listing: Listing, rules: Rules) -> Listing:

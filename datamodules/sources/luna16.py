@@ -197,7 +197,7 @@ DATASET = Dataset(
     landmark="candidates*.csv",
     read=read,
     options=Luna16Options,
-    size="66 GB",
+    size="125 GB (66 GB to download)",
     # The small files go first, so that an unfinished download is a partial copy that runs.
     remotes=(
         zenodo(FIRST_RECORD, "annotations.csv"),

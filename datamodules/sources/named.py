@@ -39,6 +39,7 @@ class Dataset:
     landmark: str | None
     read: Callable[[Path, Any], Listing]
     options: type[Options] = Options
+    # Its first figure is the unpacked size, which `download` compares with the free space.
     size: str = ""
     remotes: tuple[Remote, ...] = ()
     # For a data set that is not served as archives: fills a folder.

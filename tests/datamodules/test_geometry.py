@@ -159,6 +159,12 @@ def test_a_mask_cropped_to_its_lesion_is_neither_inverted_nor_refused(tmp_path, 
     assert np.array_equal(case.mask, drawn.voxels[3])
 
 
+def test_a_bare_mask_of_another_shape_is_not_taken_to_lie_at_zero(tmp_path):
+    scan, _ = chest(origin=(-1, -1, -1))
+    with pytest.raises(InputError, match="is 8x22x26 but its image is 26x22x8"):
+        read(save_nifti(tmp_path / "a.nii", scan), save_itk(tmp_path / "m.mha", MASK.voxels.T))
+
+
 def test_a_segs_absent_slices_stay_empty(tmp_path):
     image, seg = save_nifti(tmp_path / "a.nii", SCAN), save_seg(tmp_path / "s", MASK, order=[4, 2])
     assert np.array_equal(read(image, seg, slice=4).mask, MASK.voxels[4])

@@ -1,5 +1,6 @@
 """Image files of every format, and the coordinates inside them."""
 
+import gzip
 from pathlib import Path
 
 import cv2
@@ -200,6 +201,10 @@ def test_a_blank_header_states_no_spacing(tmp_path):
         nibabel.save(nibabel.Nifti1Image(PICTURE.T - np.int16(900), affine), tmp_path / "a.nii")
         case = read(tmp_path / "a.nii")
         assert (case.spacing, (case.pixels + 900).tolist()) == (None, PICTURE.tolist())
+    file = nibabel.Nifti1Image(PICTURE.T, np.eye(4))
+    file.header.set_zooms((0.25, 0.5))
+    nibabel.save(file, tmp_path / "b.nii")
+    assert read(tmp_path / "b.nii").spacing == (0.5, 0.25)
 
 
 @pytest.mark.parametrize("name", ["a.nii.gz", "a.mha"])
@@ -222,6 +227,7 @@ def compressed(path, syntax, stream):
         ("a.mha", lambda path: path.write_bytes(b"%PDF-1.7 a report"), "is a PDF document"),
         ("a.mha", lambda path: path.write_bytes(b"a report"), "has no valid MetaImage header"),
         ("a.nii", lambda path: path.write_bytes(b"<html>Sign in"), "is a web page"),
+        ("a.nii", lambda path: path.write_bytes(gzip.compress(b"n+1")), "is compressed, unlike"),
         ("a.png", Path.touch, "is an empty file"),
         ("a.dcm", lambda path: compressed(path, uid.MPEG4HP41, b"00"), "holds a video .MPEG-4"),
         ("a.dcm", lambda path: compressed(path, uid.HTJ2K, b"00"), "is compressed as High-Thr"),

@@ -79,7 +79,8 @@ def _with_gdcm(frame: Frame) -> np.ndarray:
     import SimpleITK as sitk
 
     whole, bare = read_dataset(frame.path), pydicom.Dataset()
-    bare.update({tag: whole.get(tag) for tag in PIXEL_TAGS if tag in whole})
+    for tag in filter(whole.__contains__, PIXEL_TAGS):
+        bare.add(whole[tag])
     if bare.SamplesPerPixel == 1:
         bare.PhotometricInterpretation = "MONOCHROME2"
     bare.SOPClassUID, bare.SOPInstanceUID = uid.SecondaryCaptureImageStorage, uid.generate_uid()
