@@ -49,7 +49,11 @@ def cells_of(sheet: Sheet, title: str) -> list[str]:
     names = sources_of(title)
 
     def filled(cells: dict[str, str]) -> str:
-        return FIELD.sub(lambda field: cells[field[1]].zfill(int(field[2] or 0)), title)
+        return FIELD.sub(lambda field: _padded(cells[field[1]], field[2]), title)
 
     rows = sheet.records(*names)
     return [filled(dict(zip(names, row, strict=True))) if any(row) else "" for row in rows]
+
+
+def _padded(cell: str, digits: str | None) -> str:
+    return re.sub(r"[.,]0+$", "", cell).zfill(int(digits)) if digits else cell

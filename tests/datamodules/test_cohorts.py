@@ -57,6 +57,11 @@ def test_templates_and_exclusions_by_role_or_title(load):
     assert "Values under `exclude: age` that match no case: 1." in audit(manifest).findings
 
 
+def test_a_padded_number_loses_the_point_that_pandas_adds(load, tmp_path):
+    write_csv(tmp_path / "t.csv", HEADER, [["1.0", "a", 1, 50], ["3.0", "a", 4, 60]])
+    assert [one.origin.image.name for one in load("").samples] == ["001_a.png", "003_a.png"]
+
+
 @pytest.mark.parametrize(
     ("extra", "message"),
     [
