@@ -18,6 +18,8 @@ from datamodules.utils.overwriting import refuse_overwriting
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from benchmark.scoring.levels import Level
+    from benchmark.scoring.predictions import Rules
     from benchmark.sweep.plan import Sweep
     from benchmark.training.apply import TrainedModel
     from benchmark.training.parser import RecipeCLI
@@ -136,18 +138,24 @@ def table(
 
 
 def report(
-    paths: Names = "results", *, out: Name = "results", verbose: bool = False
+    paths: Names = "results",
+    *,
+    threshold: float | None = None,
+    level: "Level" = "case",
+    out: Name = "results",
+    verbose: bool = False,
 ) -> "DataFrame":
     """Score output folders, run folders or predictions files, without training.
 
-    It writes the report, and returns results.csv's rows.
+    It writes the report, and returns results.csv's rows. `threshold` is a probability to use in
+    place of Youden's, and `level` pools the scores per "lesion" or per "patient".
     """
     from benchmark.report import check_folder, publish_entries
     from benchmark.report.sources import gather
 
     inputs, folder = list(map(Path, _listed(paths))), output_folder(out)
     check_folder(folder)
-    return publish_entries(gather(inputs), folder, verbose=verbose)
+    return publish_entries(gather(inputs, _rules(threshold, level)), folder, verbose=verbose)
 
 
 def audit(data: Name, *, out: Name | None = None) -> "Audit":
@@ -207,6 +215,12 @@ def _plain(settings: Mapping[str, Any]) -> dict[str, Any]:
         return value.tolist() if hasattr(value, "tolist") else str(value)
 
     return json.loads(json.dumps(dict(settings), default=convert))
+
+
+def _rules(threshold: float | None, level: "Level") -> "Rules":
+    from benchmark.scoring.predictions import Rules
+
+    return Rules(level=level) if threshold is None else Rules(threshold, level)
 
 
 def _listed(given: Names) -> list[str]:

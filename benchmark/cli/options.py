@@ -19,6 +19,21 @@ def add_results_folder(parser: ArgumentParser) -> None:
     )
 
 
+def add_scoring(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="P",
+        help="call a case positive at this probability (default: Youden's, from validation)",
+    )
+    parser.add_argument(
+        "--level",
+        choices=["case", "lesion", "patient"],
+        default="case",
+        help="pool the scores of a lesion's or a patient's images (default: case)",
+    )
+
+
 def add_budget(parser: ArgumentParser, default: str) -> None:
     choices = "quick, reduced, paper or a YAML file"
     parser.add_argument("--budget", default=default, help=f"{choices} (default {default})")

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmark.cli.options import add_results_folder
+from benchmark.cli.options import add_results_folder, add_scoring
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,10 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="an output folder, a run folder, or a file with the columns id, label, and logit or "
         "probability (and patient, part and fold, where known)",
     )
+    add_scoring(parser)
     add_results_folder(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from benchmark import api
 
-    return 1 if api.report(args.paths, out=args.out, verbose=True).attrs["failed"] else 0
+    rules = {"threshold": args.threshold, "level": args.level}
+    return 1 if api.report(args.paths, **rules, out=args.out, verbose=True).attrs["failed"] else 0

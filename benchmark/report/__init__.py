@@ -1,6 +1,6 @@
 """From run folders to the terminal table, results files, figures and report.html.
 
-    publish_entries([from_row(row, 0.5) for row in rows], out, [Section("Table 1", [
+    publish_entries([from_row(row, Rules(0.5)) for row in rows], out, [Section("Table 1", [
         "A paragraph.",
         Table("Printed and rerun", ["Row", "Printed", "Rerun"], [["ResNet-50", "0.95", estimate]]),
         Figure(out / "figures" / "response.png", "A caption."),
@@ -24,9 +24,9 @@ from benchmark.report.figures.gallery import Gallery
 from benchmark.report.formats import markup, spreadsheets
 from benchmark.report.formats.spreadsheets import as_frame
 from benchmark.report.formats.terminal import show
-from benchmark.report.sections import details, summary
+from benchmark.report.sections import across, cohorts, details, findings, methods, summary
 from benchmark.runs.store import Row, Run, run_folders
-from benchmark.scoring.predictions import YOUDEN
+from benchmark.scoring.predictions import Rules
 from datamodules.utils.csv_text import csv_text
 from datamodules.utils.files import write_text
 from datamodules.utils.overwriting import refuse_overwriting
@@ -40,7 +40,7 @@ def check_folder(out: Path) -> None:
 
 
 def mention_other_runs(reported: Sequence[Run], out: Path) -> None:
-    others = set(run_folders(out / "runs")) - {run.folder for run in reported}
+    others = set(run_folders(out)) - {run.folder for run in reported}
     if others:
         folder = shlex.quote(str(out))
         print(
@@ -49,12 +49,14 @@ def mention_other_runs(reported: Sequence[Run], out: Path) -> None:
         )
 
 
-def publish(rows: Sequence[Row], out: Path, verbose: bool = True) -> pd.DataFrame:
+def publish(
+    rows: Sequence[Row], out: Path, verbose: bool = True, rules: Rules | None = None
+) -> pd.DataFrame:
     """Score a sweep's rows, write the report into `out`, and return results.csv's rows.
 
     Its `attrs["failed"]` names the rows that failed, or whose files could not be scored.
     """
-    return _publish([from_row(row, YOUDEN) for row in rows], out, verbose)
+    return _publish([from_row(row, rules or Rules()) for row in rows], out, verbose)
 
 
 def publish_entries(
@@ -80,15 +82,19 @@ def _publish(
     boards = arrange(entries)
     tables = [table for board in boards for table in summary.tables(board)]
     comparison = [Section("Comparison", tables)] if boards else []
-    sheets = {name: records(boards) for name, records in spreadsheets.FILES.items()}
+    sheets = {name: spreadsheets.sheet(name, boards) for name in spreadsheets.FILES}
     for name, (header, rows) in sheets.items():
         write_text(out / name, csv_text(header, rows))
     scored = [board for board in boards if board.scored]
     gallery = Gallery(out / "figures")
+    overview = across.overview(boards, gallery)
     sections = [
         *opening,
-        *summary.overview(boards),
+        *findings.section(scored),
+        *overview,
         *comparison,
+        *cohorts.section(scored, gallery),
+        *methods.section(scored),
         *(details.section(board, gallery) for board in scored),
         *details.provenance(scored),
     ]
@@ -96,7 +102,7 @@ def _publish(
     for name in markup.FILES:
         write_text(out / name, markup.render(name, sections))
     if verbose:  # last, so that a closed pipe costs no file
-        show([*comparison, *printed])
+        show([*comparison, *(overview if across.has_external(boards) else ()), *printed])
         print(f"\nReport: {out / 'report.html'}")
     results = as_frame(*sheets["results.csv"])
     results.attrs["failed"] = [entry.name for entry in entries if entry.status == "failed"]

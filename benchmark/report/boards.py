@@ -1,7 +1,7 @@
 """Which entries share a table: those that met the same cases, so that any two can be paired."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import combinations
@@ -10,8 +10,9 @@ import numpy as np
 
 from benchmark import scoring
 from benchmark.report.entries import UNKNOWN, BoardEntry
-from benchmark.scoring import Comparison, Predictions, Significance
-from benchmark.scoring.comparison import mismatch, share_patients
+from benchmark.scoring import Comparison, Estimate, Predictions, Significance
+from benchmark.scoring.comparators import comparator
+from benchmark.scoring.comparison import mismatch, share_patients, unpaired_difference
 from benchmark.scoring.metrics import POOLED
 from benchmark.scoring.ranking import AdjustedTest, adjust
 from datamodules.manifest import PATIENTS_UNKNOWN
@@ -28,10 +29,38 @@ class Board:
     refusal: str = ""
     # Tells apart the tables of one data set.
     qualifier: str = ""
+    trained_on: str = ""
+    # It repeats another table's models on only the cases that have a comparator.
+    is_subset: bool = False
+    # For an external test: each row's own results on the data that it was trained on.
+    internal: dict[BoardEntry, BoardEntry] = field(default_factory=dict)
 
     @property
     def scored(self) -> list[BoardEntry]:
         return [entry for entry in self.entries if entry.predictions]
+
+    @property
+    def models(self) -> list[BoardEntry]:
+        """The best first."""
+        return [entry for entry in self.ranked if not entry.is_comparator]
+
+    @property
+    def comparators(self) -> list[BoardEntry]:
+        return [entry for entry in self.ranked if entry.is_comparator]
+
+    @property
+    def described(self) -> BoardEntry:
+        """The entry that knows the most about the cases."""
+        return max(self.scored, key=lambda entry: (len(entry.cohort.cases["id"]), len(entry.folds)))
+
+    @property
+    def class_names(self) -> Sequence[str]:
+        return self.described.cohort.class_names
+
+    @property
+    def unit(self) -> str:
+        """What is counted: cases, lesions or patients."""
+        return f"{self.entries[0].rules.level}s"
 
     @property
     def cases(self) -> Predictions:
@@ -47,6 +76,10 @@ class Board:
 
     @property
     def label(self) -> str:
+        return f"{self.site}, trained on {self.trained_on}" if self.trained_on else self.site
+
+    @property
+    def site(self) -> str:
         remarks = ", ".join(filter(None, [*self.marks, self.qualifier]))
         return f"{self.dataset} ({remarks})" if remarks else self.dataset
 
@@ -83,7 +116,7 @@ class Board:
         tests = {
             ("bootstrap", metric): self.findings(partial(Comparison.bootstrap, metric=metric))
             for metric in self.scored[0].score.metrics
-            if metric not in POOLED and all(metric in entry.score.metrics for entry in self.scored)
+            if metric not in POOLED
         }
         tests["delong", "auroc"] = self.findings(lambda pair: pair.delong)
         tests["mcnemar", "accuracy"] = self.findings(lambda pair: pair.mcnemar)
@@ -94,6 +127,13 @@ class Board:
     def test(self, one: BoardEntry, other: BoardEntry) -> AdjustedTest:
         tests = self.tests["bootstrap", "auroc"]
         return tests.get((one, other)) or tests[other, one]
+
+    def difference(self, one: BoardEntry, other: BoardEntry) -> Estimate:
+        """One's AUROC less the other's."""
+        if (one, other) in self.comparisons:
+            return self.comparisons[one, other].differences["auroc"]
+        reverse = self.comparisons[other, one].differences["auroc"]
+        return Estimate(-reverse.value, -reverse.high, -reverse.low)
 
     @cached_property
     def contributions(self) -> dict[Pair, tuple[Comparison, AdjustedTest]]:
@@ -112,6 +152,12 @@ class Board:
         }
         tests = adjust({pair: one.bootstrap("auroc") for pair, one in pairs.items()})
         return {pair: (pairs[pair], tests[pair]) for pair in pairs}
+
+    @cached_property
+    def drops(self) -> dict[BoardEntry, Estimate]:
+        """Internal AUROC less external AUROC."""
+        pairs = self.internal.items()
+        return {e: unpaired_difference(own.score, e.score, "auroc") for e, own in pairs}
 
     @property
     def data_version(self) -> str:
@@ -133,7 +179,10 @@ def place(entry: BoardEntry, boards: list[Board]) -> Board:
         board
         for board in boards
         if foreign
-        or (board.dataset == entry.dataset and entry.protocol in (board.protocol, UNKNOWN))
+        or (
+            (board.dataset, board.trained_on) == (entry.dataset, entry.trained_on)
+            and entry.protocol in (board.protocol, UNKNOWN)
+        )
     ]
     refusal = ""
     for board in candidates:
@@ -143,7 +192,9 @@ def place(entry: BoardEntry, boards: list[Board]) -> Board:
         if not cause:
             return board
         refusal = refusal or f"No paired test against {board.entries[0].name}: {cause}."
-    boards.append(Board(entry.dataset, entry.protocol, refusal=refusal))
+    boards.append(
+        Board(entry.dataset, entry.protocol, refusal=refusal, trained_on=entry.trained_on)
+    )
     return boards[-1]
 
 
@@ -162,11 +213,49 @@ def arrange(entries: Sequence[BoardEntry]) -> list[Board]:
                 replace(entry, predictions=next(shared)) if entry.predictions else entry
                 for entry in board.entries
             ]
-    seen: Counter[str] = Counter()
+    _qualify(boards)
+    at_home = {
+        (e.dataset, e.recipe, e.key): e for b in boards if not b.trained_on for e in b.scored
+    }
+    boards = [one for board in boards for one in _with_comparators(board)]
     for board in boards:
-        protocols = [other.protocol for other in boards if other.dataset == board.dataset]
-        seen[board.dataset] += 1
-        twins = [b for b in boards if (b.dataset, b.protocol) == (board.dataset, board.protocol)]
+        found = {e: at_home.get((e.trained_on, e.recipe, e.key)) for e in board.models}
+        board.internal = {e: own for e, own in found.items() if own and not board.is_subset}
+    return boards
+
+
+def _with_comparators(board: Board) -> Iterator[Board]:
+    """The board, and another for each comparator that only some of its cases have."""
+    yield board
+    if not board.scored:
+        return
+    source, models = board.described, board.scored
+    for name in source.cohort.comparators:
+        if not (scores := comparator(name, source.folds, source.rules)):
+            continue
+        shared = ("protocol", "marks", "trained_on", "rules", "data_version")
+        taken = any(entry.name == name for entry in models)
+        entry = BoardEntry(
+            board.dataset,
+            f"{name} (comparator)" if taken else name,
+            scores,
+            is_comparator=True,
+            cohort=replace(source.cohort, cases={"id": []}),
+            **{setting: getattr(source, setting) for setting in shared},
+        )
+        has_it = board.cases.cases["id"].isin(scores.cases["id"])
+        if has_it.all():
+            board.entries.append(entry)
+            continue
+        subsets = [replace(e, predictions=e.score.predictions.subset(has_it)) for e in models]
+        dataset = f"{board.dataset}, {board.unit} with {name}"
+        yield replace(board, dataset=dataset, entries=[*subsets, entry], is_subset=True)
+
+
+def _qualify(boards: Sequence[Board]) -> None:
+    for board in boards:
+        same = [b for b in boards if (b.dataset, b.trained_on) == (board.dataset, board.trained_on)]
+        twins = [other for other in same if other.protocol == board.protocol]
         if (
             len(twins) > 1
             and board.data_version
@@ -174,7 +263,6 @@ def arrange(entries: Sequence[BoardEntry]) -> list[Board]:
         ):
             board.qualifier = f"version {board.data_version[:8]}"
         elif len(twins) > 1:
-            board.qualifier = f"test set {seen[board.dataset]}"
-        elif len(protocols) > 1:
+            board.qualifier = f"test set {same.index(board) + 1}"
+        elif len(same) > 1:
             board.qualifier = board.protocol
-    return boards

@@ -1,18 +1,23 @@
 """A line of the comparison table: a sweep's row or someone's file, ready to be scored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from benchmark import scoring
 from benchmark.config.controls import control_of, shipped_control
 from benchmark.config.recipes import Config
 from benchmark.report.document import without_folders
+from benchmark.runs.cohort import Cohort
 from benchmark.runs.store import Row, Run
 from benchmark.scoring import Estimate, Predictions, Score
-from benchmark.scoring.predictions import Estimator
+from benchmark.scoring.levels import require_level
+from benchmark.scoring.predictions import Rules, assemble
+from benchmark.scoring.runs import read_folds, with_detections
 from datamodules.utils.errors import InputError
 
 UNKNOWN = "unknown"
@@ -39,6 +44,13 @@ class BoardEntry:
     # What `name` was before it was told apart from others, and its control's.
     recipe: str = ""
     control: str = ""
+    # For an external test: the data set that the model was trained on.
+    trained_on: str = ""
+    is_comparator: bool = False
+    rules: Rules = field(default_factory=Rules)
+    cohort: Cohort = field(default_factory=Cohort)
+    # The first seed's folds, with the cases of every part.
+    folds: Sequence[pd.DataFrame] = ()
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "notes", tuple(map(without_folders, self.notes)))
@@ -57,7 +69,7 @@ class BoardEntry:
     @cached_property
     def training(self) -> Predictions | None:
         """The training part's predictions, if they were saved. Thresholds are Youden's."""
-        if not (self.runs and self.runs[0].config().get("predict_train")):
+        if self.trained_on or not (self.runs and self.runs[0].config().get("predict_train")):
             return None
         return scoring.read_row(Row(self.dataset, self.name, self.runs), part="train")
 
@@ -65,7 +77,7 @@ class BoardEntry:
     def subgroups(self) -> list[tuple[str, str, Score]]:
         return [
             (column, value, scoring.score(cases))
-            for column, value, cases in scoring.subgroups(self.score.predictions)
+            for column, value, cases in scoring.subgroups(self.score.predictions, self.cohort.cuts)
         ]
 
     @property
@@ -109,13 +121,14 @@ def control_name(recipe: str, config: Config | None = None) -> str:
     return control.name if control else ""
 
 
-def from_row(row: Row, threshold: str | float, estimator: Estimator | None = None) -> BoardEntry:
+def from_row(row: Row, rules: Rules) -> BoardEntry:
     """A row whose files cannot be scored fails alone, and leaves the others' results whole."""
     records = [run.record for run in row.runs]
-    settings: dict[str, Any] = {}
+    settings: dict[str, Any] = {"trained_on": row.trained_on, "rules": rules}
     if records:
         first = records[0]
-        settings = {
+        settings |= {
+            "trained_on": first.trained_on,
             "protocol": first.protocol,
             "budget": first.budget,
             "view": first.view,
@@ -131,11 +144,19 @@ def from_row(row: Row, threshold: str | float, estimator: Estimator | None = Non
         )
     runs = tuple(sorted(row.runs, key=lambda run: (run.record.seed, run.record.fold)))
     try:
-        predictions = scoring.read_row(row, threshold)
+        seeds = read_folds(replace(row, runs=runs))
+        cohort = runs[0].cohort()
+    except (InputError, OSError, ValueError) as error:
+        return BoardEntry(row.dataset, row.name, None, "failed", (str(error),), **settings)
+    require_level(rules.level, seeds[0][0], settings["marks"])
+    try:
+        predictions = assemble(row.name, seeds, rules)
         return BoardEntry(
             row.dataset,
             row.name,
-            replace(predictions, estimator=estimator or predictions.estimator),
+            with_detections(predictions, row) if rules.level == "case" else predictions,
+            cohort=cohort,
+            folds=seeds[0],
             recipe=row.name,
             control=control_name(row.name, runs[0].config()),
             notes=tuple(dict.fromkeys(note for run in runs for note in run.record.notes)),

@@ -8,15 +8,17 @@ from pathlib import Path
 
 from benchmark.report.entries import BoardEntry, control_name, from_row
 from benchmark.runs import store
+from benchmark.runs.cohort import Cohort
 from benchmark.runs.keys import LIBRARIES
-from benchmark.scoring.predictions import YOUDEN, decide, pool
+from benchmark.scoring.levels import require_level
+from benchmark.scoring.predictions import Rules, assemble
 from benchmark.scoring.runs import by_seed, has_every_fold, read_saved
 from datamodules.manifest import PATIENTS_UNKNOWN
 from datamodules.utils.errors import InputError
 from datamodules.utils.keys import file_key
 
 
-def gather(paths: Sequence[Path]) -> list[BoardEntry]:
+def gather(paths: Sequence[Path], rules: Rules) -> list[BoardEntry]:
     runs: list[store.Run] = []
     named: set[Path] = set()
     files: dict[Path, Path] = {}
@@ -31,7 +33,7 @@ def gather(paths: Sequence[Path]) -> list[BoardEntry]:
         if store.is_run(folder):
             runs += open_runs([folder], unreadable)
             named.add(folder)
-        elif (folder / store.APPLIED).is_file() and (entry := from_applied(folder)):
+        elif (folder / store.APPLIED).is_file() and (entry := from_applied(folder, rules)):
             applied[folder.resolve()] = entry
         elif path.is_file():
             files.setdefault(path.resolve(), path)
@@ -42,11 +44,8 @@ def gather(paths: Sequence[Path]) -> list[BoardEntry]:
                 f"{path} holds no finished run. Name a sweep's output folder, a run folder, "
                 "or predictions files one by one."
             )
-    entries = [
-        *run_entries(runs, named, unreadable),
-        *applied.values(),
-        *map(from_file, files.values()),
-    ]
+    entries = [*run_entries(runs, named, unreadable, rules), *applied.values()]
+    entries += [from_file(path, rules) for path in files.values()]
     return tell_apart(entries, list(files.values()))
 
 
@@ -59,7 +58,7 @@ def open_runs(folders: Sequence[Path], unreadable: dict[Path, str]) -> Iterator[
 
 
 def run_entries(
-    runs: Sequence[store.Run], named: set[Path], unreadable: dict[Path, str]
+    runs: Sequence[store.Run], named: set[Path], unreadable: dict[Path, str], rules: Rules
 ) -> Iterator[BoardEntry]:
     variants: dict[tuple[str, ...], dict[tuple[int, int], store.Run]] = defaultdict(dict)
     for run in runs:
@@ -71,13 +70,14 @@ def run_entries(
             record.budget,
             record.variant,
         )
+        variant += (record.trained_on, record.data_version)
         # The keys of format 1 leave the libraries out.
         variant += (repr([record.versions.get(name) for name in LIBRARIES]),)
         # A run that is met twice, or was copied, counts once.
         variants[variant].setdefault((record.seed, record.fold), run)
     unmentioned = dict(unreadable)
     for found in variants.values():
-        for entry in variant_entries(list(found.values()), named):
+        for entry in variant_entries(list(found.values()), named, rules):
             home = next(iter(found.values())).folder.resolve().parent
             if entry.status == "failed" and home in unmentioned:
                 entry = replace(entry, notes=(unmentioned.pop(home),))
@@ -86,13 +86,15 @@ def run_entries(
         yield BoardEntry(home.parent.name, home.name, None, "failed", (cause,))
 
 
-def variant_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[BoardEntry]:
+def variant_entries(
+    runs: Sequence[store.Run], named: set[Path], rules: Rules
+) -> Iterator[BoardEntry]:
     """Only seeds that have every fold are pooled. A fold asked for by name stands alone."""
     first = runs[0].record
     row = store.Row(first.dataset, first.recipe)
     whole = [run for folds in by_seed(runs) if has_every_fold(folds) for run in folds]
     if whole:
-        entry = from_row(replace(row, runs=tuple(whole)), YOUDEN)
+        entry = from_row(replace(row, runs=tuple(whole)), rules)
         left_out = len(runs) - len(whole)
         notes = (f"left out {left_out} runs of seeds that lack some folds.",) if left_out else ()
         yield replace(entry, notes=entry.notes + notes)
@@ -104,15 +106,15 @@ def variant_entries(runs: Sequence[store.Run], named: set[Path]) -> Iterator[Boa
                 for run in runs
                 if run.record.fold == fold
             )
-            yield from_row(replace(row, runs=alone), YOUDEN)
+            yield from_row(replace(row, runs=alone), rules)
     else:
         done = max(map(len, by_seed(runs)))
         cause = f"only {done} of {first.folds} folds are finished with one version of the "
         cause += "code, data and libraries. Run its sweep again."
-        yield from_row(replace(row, runs=tuple(runs), failed=cause), YOUDEN)
+        yield from_row(replace(row, runs=tuple(runs), failed=cause), rules)
 
 
-def from_applied(folder: Path) -> BoardEntry | None:
+def from_applied(folder: Path, rules: Rules) -> BoardEntry | None:
     """What `apply` wrote. None if its predictions were edited, and so are anyone's file now."""
     path = folder / store.PREDICTIONS
     try:
@@ -121,13 +123,22 @@ def from_applied(folder: Path) -> BoardEntry | None:
         raise InputError(f"{folder / store.APPLIED} is damaged. Run `apply` again.") from error
     if not path.is_file() or file_key(path) != applied.predictions:
         return None
-    scores = read_saved(path, ["id", "logit", "decision"])[["id", "logit", "decision"]]
-    cases = read_saved(folder / store.SPLIT, ["id", "label", "group"]).merge(scores, on="id")
-    cases = cases[cases["label"].notna()].assign(fold=0, seen=False, rule=applied.rule)
+    scores, cohort = (
+        read_saved(path, ["id", "logit"])[["id", "logit"]],
+        Cohort.read(folder / store.COHORT),
+    )
+    cases = read_saved(folder / store.SPLIT, ["id", "part", "label", "group"]).merge(
+        scores, on="id"
+    )
+    cases = cohort.join(cases).assign(fold=0, cut=applied.logit_threshold, rule=applied.rule)
+    require_level(rules.level, cases, applied.marks)
     return BoardEntry(
         applied.dataset,
         applied.recipe,
-        pool(applied.recipe, [[cases]]),
+        assemble(applied.recipe, [[cases]], rules),
+        rules=rules,
+        cohort=cohort,
+        folds=[cases],
         notes=tuple(applied.notes),
         protocol="external validation",
         budget=applied.budget,
@@ -140,19 +151,22 @@ def from_applied(folder: Path) -> BoardEntry | None:
     )
 
 
-def from_file(path: Path) -> BoardEntry:
+def from_file(path: Path, rules: Rules) -> BoardEntry:
     from benchmark.scoring.foreign import read_file
 
     table = read_file(path)
-    folds = [decide(fold, YOUDEN, "test") for _, fold in table.groupby("fold")]
-    predictions = replace(pool(str(path), [folds]), name=path.stem)
-    unlabelled = (table["part"] == "test").sum() - len(predictions.labels)
+    marks = () if "patient" in table else (PATIENTS_UNKNOWN,)
+    require_level(rules.level, table, marks)
+    folds = [fold for _, fold in table.groupby("fold")]
+    predictions = replace(assemble(str(path), [folds], rules), name=path.stem)
+    unlabelled = table["label"][table["part"] == "test"].isna().sum()
     return BoardEntry(
         "predictions",
         path.stem,
         predictions,
         notes=(f"left out {unlabelled:,} test cases without a label.",) if unlabelled else (),
-        marks=() if "patient" in table else (PATIENTS_UNKNOWN,),
+        marks=marks,
+        rules=rules,
         key=file_key(path),
         recipe=path.stem,
         control=control_name(path.stem),
@@ -175,8 +189,8 @@ def tell_apart(entries: Sequence[BoardEntry], files: Sequence[Path]) -> list[Boa
         twins = [
             other.budget
             for other in runs
-            if (other.dataset, other.protocol, other.name)
-            == (entry.dataset, entry.protocol, entry.name)
+            if (other.dataset, other.protocol, other.trained_on, other.name)
+            == (entry.dataset, entry.protocol, entry.trained_on, entry.name)
         ]
         telling = entry.budget if twins.count(entry.budget) == 1 else entry.key[:8]
         names.append(entry.name if len(twins) == 1 else f"{entry.name} ({telling})")

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from benchmark.runs.checksums import checksum
+from benchmark.runs.cohort import Cohort
 from datamodules.utils.errors import InputError
 from datamodules.utils.files import write_text
 
@@ -26,7 +27,7 @@ CHECKPOINT = "model.ckpt"
 NODULES, EXCLUDED = "nodules.csv", "excluded.csv"
 CHECKED = (CONFIG, SPLIT, PREDICTIONS, MEASUREMENTS, CURVES, CHECKPOINT, NODULES, EXCLUDED)
 # Beside the predictions that `apply` writes.
-APPLIED = "applied.json"
+APPLIED, COHORT = "applied.json", "cohort.json"
 
 
 class DamagedError(InputError):
@@ -71,6 +72,8 @@ class Record:
     # The data set's fingerprint. Format 1 has neither this nor the files' checksums.
     data_version: str = ""
     checksums: dict[str, str] = field(default_factory=dict)
+    # For a trained run's scores on another data set: the one that it was trained on.
+    trained_on: str = ""
     format_version: int = FORMAT_VERSION
 
 
@@ -89,6 +92,7 @@ class Applied:
     # The key of the predictions file that this describes.
     predictions: str
     uses_mask: bool = False
+    logit_threshold: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -151,6 +155,9 @@ class Run:
     def audit(self) -> Path:
         return audit_path(self.folder.parent.parent, self.record.data_version)
 
+    def cohort(self) -> Cohort:
+        return Cohort.read(cohort_path(self.folder.parent.parent, self.record.data_version))
+
 
 def _from_format_1(folder: Path, record: Record) -> Record:
     """Its record lacks what the other files can tell. If they cannot, scoring says why."""
@@ -182,10 +189,15 @@ class Row:
     # Why the row has no result. With either, `runs` must not be scored.
     skipped: str = ""
     failed: str = ""
+    trained_on: str = ""
 
 
 def audit_path(dataset_folder: Path, data_version: str) -> Path:
     return dataset_folder / (f"audit-{data_version}.json" if data_version else "audit.json")
+
+
+def cohort_path(dataset_folder: Path, data_version: str) -> Path:
+    return dataset_folder / f"cohort-{data_version}.json"
 
 
 def is_run(folder: Path) -> bool:

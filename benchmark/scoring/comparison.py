@@ -27,9 +27,7 @@ class Comparison:
         behind = self.first.predictions.patients_to_expand_for
         shared = (name for name in self.first.metrics if name in self.second.metrics)
         return {
-            name: self._seeds(name).widen(
-                percentile_interval(*self.shift(name), behind(name)), -2, 2
-            )
+            name: self._seeds(name).widen(percentile_interval(*self.shift(name), behind(name)))
             for name in shared
         }
 
@@ -51,6 +49,8 @@ class Comparison:
 
     def bootstrap(self, metric: str) -> Significance:
         """The difference over its standard error in the resamples: valid with clustered cases."""
+        if not (metric in self.first.metrics and metric in self.second.metrics):
+            return Significance()
         difference, resampled = self.shift(metric)
         defined = resampled[~np.isnan(resampled)]
         return self._test(metric, difference, defined.var()) if len(defined) else Significance()
@@ -72,6 +72,8 @@ class Comparison:
             right_answers(self.first.predictions),
             right_answers(self.second.predictions),
         )
+        if not (self.first.predictions.has_threshold and self.second.predictions.has_threshold):
+            return Significance()
         if len(first) == len(second) == 1:
             test = significance.mcnemar(first[0], second[0])
         else:
@@ -144,12 +146,24 @@ def compare(first: Score, second: Score) -> Comparison:
     )
 
 
+def unpaired_difference(first: Score, second: Score, metric: str) -> Estimate:
+    """Of two scores on different patients."""
+    value = first.metrics[metric].value - second.metrics[metric].value
+    # Shifted, since equal numbers of patients get equal draws.
+    resampled = first.resampled[metric] - np.roll(second.resampled[metric], 1)
+    patients = min(side.predictions.patients_to_expand_for(metric) for side in (first, second))
+    seeds = first.seed_variance[metric] + second.seed_variance[metric]
+    return seeds.widen(percentile_interval(value, resampled, patients))
+
+
 def compare_all(scores: Sequence[Score]) -> Significance:
     """Cochran's Q over two or more methods' decisions."""
-    methods = [result.predictions for result in scores]
+    methods = [result.predictions for result in scores if result.predictions.has_threshold]
+    if len(methods) < 2:
+        return Significance()
     for method in methods[1:]:
         require_same_cases(methods[0], method)
     right = np.concatenate(list(map(right_answers, methods)))
     if len(right) > len(methods):
-        return Significance(note="it is defined for one seed per row")
+        return Significance(note="it is defined for one model per case")
     return replace(significance.cochran_q(right), note=max(map(dependence, methods)))

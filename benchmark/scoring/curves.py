@@ -3,8 +3,11 @@
 import numpy as np
 from scipy.special import expit, logit
 
+from benchmark.scoring.intervals import TAIL, draw, tally
+
 Curve = tuple[np.ndarray, np.ndarray]
 GRID = np.linspace(0, 1, 801)
+BAND_GRID, BAND_RESAMPLES = np.linspace(0, 1, 101), 400
 
 
 def operating_points(
@@ -25,6 +28,12 @@ def youden(labels: np.ndarray, logits: np.ndarray) -> float | None:
     levels, tp, fp = operating_points(labels, logits)
     best = np.argmax((tp * fp[-1] - fp * tp[-1])[:-1])
     return float(levels[best : best + 2].mean())
+
+
+def cut_for_sensitivity(labels: np.ndarray, logits: np.ndarray, percent: int) -> float | None:
+    """The highest logit at which at least this share of the positives is found."""
+    positives = np.sort(logits[labels == 1])
+    return float(positives[len(positives) * (100 - percent) // 100]) if len(positives) else None
 
 
 def roc(labels: np.ndarray, logits: np.ndarray) -> Curve:
@@ -49,6 +58,26 @@ def roc_within(labels: np.ndarray, logits: np.ndarray, strata: np.ndarray) -> Cu
     heights = [np.interp(GRID, *roc(*cases)) for cases in own]
     pairs = [np.bincount(cases[0]).prod() for cases in own]
     return np.r_[0, GRID], np.r_[0, np.average(heights, axis=0, weights=pairs)]
+
+
+def roc_band(
+    labels: np.ndarray, logits: np.ndarray, strata: np.ndarray, patients: np.ndarray
+) -> np.ndarray:
+    """The lowest and highest sensitivity along BAND_GRID, as 95% intervals over patients."""
+    counts = draw(int(patients.max()) + 1, 0, BAND_RESAMPLES).astype(float)
+    heights, pairs = np.zeros((len(BAND_GRID), BAND_RESAMPLES)), np.zeros(BAND_RESAMPLES)
+    for members in _with_both_classes(labels, strata):
+        level = np.unique(-logits[members], return_inverse=True)[1] + 1
+        fp, tp = (
+            (
+                tally(level[own], patients[members][own], (level.max() + 1, len(counts))) @ counts
+            ).cumsum(axis=0)
+            for own in (labels[members] == 0, labels[members] == 1)
+        )
+        for r in np.flatnonzero(fp[-1] * tp[-1]):
+            heights[:, r] += fp[-1, r] * np.interp(BAND_GRID * fp[-1, r], fp[:, r], tp[:, r])
+        pairs += fp[-1] * tp[-1]
+    return np.quantile(heights[:, pairs > 0] / pairs[pairs > 0], [TAIL, 1 - TAIL], axis=1)
 
 
 def precision_recall_within(labels: np.ndarray, logits: np.ndarray, strata: np.ndarray) -> Curve:

@@ -1,4 +1,4 @@
-"""Anyone's predictions: id, label, logit or probability; perhaps patient, part, fold, decision."""
+"""Anyone's predictions: id, label, logit or probability; and optional columns."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -73,6 +73,11 @@ def read_file(path: Path) -> pd.DataFrame:
     )
     if patients := optional(sheet, "patient"):
         table["patient"] = patients
+    if lesions := optional(sheet, "lesion"):
+        owners = patients or [""] * len(lesions)
+        table["lesion"] = [
+            f"{p}/{one}" if one else None for p, one in zip(owners, lesions, strict=True)
+        ]
     if decisions := optional(sheet, "decision"):
         table["decision"] = read_classes(decisions, "decision", sheet.numbers, problems)
     for title in sheet.header:
@@ -100,4 +105,6 @@ def read_file(path: Path) -> pd.DataFrame:
         raise refuse(str(path), problems)
     if table["fold"].str.isdecimal().all():
         table["fold"] = table["fold"].map(int)
-    return table.assign(part=parts, group=table.get("patient", table["id"]))
+    return table.assign(
+        part=parts, group=table.get("patient", table.get("lesion", table["id"]).fillna(table["id"]))
+    )

@@ -24,6 +24,13 @@ METRICS = {
 }
 # Of cross-validation alone. It ranks the logits of separately trained models together.
 POOLED = {"auroc_pooled": "Pooled AUROC"}
+# The sensitivities, in percent, that thresholds are fixed for on the validation part.
+TARGETS = (90, 95)
+OPERATING = {
+    f"{metric}_at_{target}": f"{metric.capitalize()} at the {target}% point"
+    for target in TARGETS
+    for metric in ("specificity", "sensitivity")
+}
 CONFUSION = ("tn", "fp", "fn", "tp")
 CALIBRATION_BINS = 10
 

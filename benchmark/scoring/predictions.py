@@ -1,24 +1,46 @@
 """One method's scored cases: its folds pooled, its seeds side by side, its decisions made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from benchmark.scoring.curves import youden
+from benchmark.scoring.curves import cut_for_sensitivity, youden
 from benchmark.scoring.intervals import MANY
+from benchmark.scoring.levels import Level, to_level
+from benchmark.scoring.metrics import TARGETS
 from datamodules.utils.errors import InputError
 
 YOUDEN = "youden"
 YOUDEN_RULE = "Youden's, from the validation part"
+NO_VALIDATION = "0.5 (no validation data)"
 
 # How several folds make one value. Within folds, AUROC and average precision compare only cases
 # that one model scored, and the other metrics count all cases together.
 Estimator = Literal["within_folds", "pooled", "fold_mean"]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """How saved logits are scored. `threshold` is a probability, or Youden's of each fold."""
+
+    threshold: str | float = YOUDEN
+    level: Level = "case"
+    estimator: Estimator | None = None
+
+    def __post_init__(self) -> None:
+        if self.threshold != YOUDEN and not (
+            isinstance(self.threshold, float) and 0 < self.threshold < 1
+        ):
+            raise InputError(
+                f"The threshold is {self.threshold}. Give a probability between 0 and 1."
+            )
+        if self.level not in get_args(Level):
+            raise InputError(f"The level is {self.level!r}. Use {', '.join(get_args(Level))}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +58,18 @@ class Predictions:
     # For each seed, what FROC counts; empty unless every candidate of the scans was scored.
     detections: tuple[pd.DataFrame, ...] = ()
     estimator: Estimator = "within_folds"
+    # Decisions at the thresholds for each target sensitivity, where there is a validation part.
+    operating: dict[int, np.ndarray] = field(default_factory=dict)
+    # A clinical score is no probability, and may have no threshold.
+    is_probability: bool = True
+    has_threshold: bool = True
+
+    def stacked(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        """Labels, logits, strata and patients of all seeds in a row, each seed's strata its own."""
+        seeds = len(self.logits)
+        strata = self.strata + (self.strata.max() + 1) * np.arange(seeds)[:, None]
+        labels, patients = np.tile(self.labels, seeds), np.tile(self.patients, seeds)
+        return labels, self.logits.ravel(), strata.ravel(), patients
 
     @cached_property
     def strata(self) -> np.ndarray:
@@ -66,7 +100,7 @@ class Predictions:
             "specificity": [~positive],
             "precision": [called],
             "npv": [~called],
-        }.get(metric, [positive, ~positive])
+        }.get(metric.partition("_at_")[0], [positive, ~positive])
         counts = (np.count_nonzero(np.bincount(self.patients[cases])) for cases in denominators)
         return int(min(filter(None, counts), default=0))
 
@@ -84,6 +118,7 @@ class Predictions:
             logits=self.logits[:, keep],
             decisions=self.decisions[:, keep],
             detections=(),
+            operating={target: called[:, keep] for target, called in self.operating.items()},
         )
 
 
@@ -96,18 +131,34 @@ def validation_cut(fold: pd.DataFrame) -> float | None:
 def decide(fold: pd.DataFrame, threshold: str | float, part: str) -> pd.DataFrame:
     """The labelled cases of one part, with decisions at a threshold that no test case informs."""
     known = fold[fold["label"].notna() & fold["logit"].notna()]
-    if threshold == YOUDEN:
+    if threshold == YOUDEN and "cut" in fold:  # fixed elsewhere, and named by its `rule`
+        cut, rule = fold["cut"].iloc[0], fold["rule"].iloc[0]
+    elif threshold == YOUDEN:
         cut, rule = validation_cut(known), YOUDEN_RULE
         if cut is None:
-            cut, rule = 0.0, "0.5 (no validation data)"
+            cut, rule = 0.0, NO_VALIDATION
     else:
         cut, rule = logit(float(threshold)), f"{float(threshold):g}"
     cases = known[known["part"] == part]
     elsewhere = fold.loc[~fold["part"].isin([part, "unused"]), "group"]
+    validation = known[known["part"] == "val"]
+    for target in TARGETS:
+        labels, logits = validation["label"].to_numpy(int), validation["logit"].to_numpy()
+        if (fixed := cut_for_sensitivity(labels, logits, target)) is not None:
+            cases = cases.assign(**{f"at_{target}": cases["logit"] >= fixed})
     decisions = cases["logit"] >= cut
     if "decision" in cases and threshold == YOUDEN:
         decisions, rule = cases["decision"] == 1, "the file's own decisions"
     return cases.assign(decision=decisions, rule=rule, seen=cases["group"].isin(elsewhere.unique()))
+
+
+def assemble(
+    name: str, seeds: Sequence[Sequence[pd.DataFrame]], rules: Rules, part: str = "test"
+) -> Predictions:
+    """From each seed's folds, each with all its parts."""
+    decided = [[decide(to_level(f, rules.level), rules.threshold, part) for f in s] for s in seeds]
+    predictions = pool(name, decided)
+    return replace(predictions, estimator=rules.estimator or predictions.estimator)
 
 
 def pool(name: str, seeds: Sequence[Sequence[pd.DataFrame]]) -> Predictions:
@@ -119,6 +170,7 @@ def pool(name: str, seeds: Sequence[Sequence[pd.DataFrame]]) -> Predictions:
         raise InputError(f"The seeds of {name} were tested on different cases. Report them apart.")
     # Leaving one case out at a time gives no fold two cases to compare.
     can_stratify = pooled[0].groupby("fold")["label"].nunique().max() > 1
+    targets = [t for t in TARGETS if all(f"at_{t}" in fold for folds in seeds for fold in folds)]
     return Predictions(
         name,
         pooled[0].drop(columns=["logit", "decision", "rule"]),
@@ -126,4 +178,5 @@ def pool(name: str, seeds: Sequence[Sequence[pd.DataFrame]]) -> Predictions:
         np.stack([cases["decision"].to_numpy(bool) for cases in pooled]),
         " or ".join(sorted({rule for cases in pooled for rule in cases["rule"].unique()})),
         estimator="within_folds" if can_stratify else "pooled",
+        operating={t: np.stack([c[f"at_{t}"].to_numpy(bool) for c in pooled]) for t in targets},
     )

@@ -10,7 +10,7 @@ import pandas as pd
 from benchmark.runs import store
 from benchmark.runs.store import EXCLUDED, NODULES, DamagedError
 from benchmark.scoring import froc
-from benchmark.scoring.predictions import YOUDEN, Predictions, decide, pool, validation_cut
+from benchmark.scoring.predictions import YOUDEN, Predictions, Rules, assemble, validation_cut
 from datamodules.splits import SUBGROUP
 from datamodules.utils.errors import InputError
 
@@ -66,14 +66,32 @@ def has_every_fold(runs: Sequence[store.Run]) -> bool:
     return len({run.record.fold for run in runs}) == len(runs) == runs[0].record.folds
 
 
-def read_row(row: store.Row, threshold: str | float = YOUDEN, part: str = "test") -> Predictions:
-    """`threshold` is a probability, or "youden" for each fold's own from its validation part."""
+def read_folds(row: store.Row, part: str = "test") -> list[list[pd.DataFrame]]:
+    """Each seed's folds. On external data every model meets every case, as seeds do."""
     seeds = by_seed(row.runs)
     if not seeds or not all(map(has_every_fold, seeds)):
         raise InputError(f"{row.name} on {row.dataset} lacks some folds. Finish its sweep first.")
-    folds = [[decide(read_run(run, part), threshold, part) for run in runs] for runs in seeds]
-    predictions = pool(row.name, folds)
-    if part != "test" or not all((run.folder / NODULES).is_file() for run in row.runs):
+    cohort = row.runs[0].cohort()
+    folds = [[cohort.join(read_run(run, part)) for run in runs] for runs in seeds]
+    if row.runs[0].record.trained_on:
+        return [[fold.assign(fold=0)] for seed in folds for fold in seed]
+    return folds
+
+
+def with_detections(predictions: Predictions, row: store.Row) -> Predictions:
+    """For a row that scored every candidate of its test scans."""
+    if not all((run.folder / NODULES).is_file() for run in row.runs):
         return predictions
-    found = (pd.concat(map(read_detections, *seed)) for seed in zip(seeds, folds, strict=True))
+    found = []
+    for runs, logits in zip(by_seed(row.runs), predictions.logits, strict=True):
+        marks = predictions.cases.assign(logit=logits)
+        found.append(
+            pd.concat(read_detections(r, marks[marks["fold"] == r.record.fold]) for r in runs)
+        )
     return replace(predictions, detections=tuple(found))
+
+
+def read_row(row: store.Row, threshold: str | float = YOUDEN, part: str = "test") -> Predictions:
+    """`threshold` is a probability, or "youden" for each fold's own from its validation part."""
+    predictions = assemble(row.name, read_folds(row, part), Rules(threshold), part)
+    return with_detections(predictions, row) if part == "test" else predictions

@@ -6,7 +6,9 @@ from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
+from benchmark.scoring.calibration import CALIBRATION, CalibrationLine
 from benchmark.scoring.froc import FROC_METRICS, Froc
 from benchmark.scoring.intervals import (
     TAIL,
@@ -15,11 +17,26 @@ from benchmark.scoring.intervals import (
     observe,
     percentile_interval,
     resample,
+    tally,
 )
-from benchmark.scoring.metrics import CONFUSION, METRICS, POOLED, Ranking, Tallies, ranking_metrics
+from benchmark.scoring.metrics import (
+    CONFUSION,
+    METRICS,
+    OPERATING,
+    POOLED,
+    Ranking,
+    Tallies,
+    decision_metrics,
+    ranking_metrics,
+)
 from benchmark.scoring.predictions import Predictions
 from benchmark.scoring.seeds import SeedVariance
 from benchmark.scoring.significance import influences
+
+# Every metric's title, in the order of results.csv.
+TITLES = METRICS | POOLED | OPERATING | CALIBRATION | FROC_METRICS
+DECISION_METRICS = tuple(decision_metrics(*np.ones((4, 1))))
+LIMITS = {"mcc": (-1.0, 1.0)} | dict.fromkeys(CALIBRATION, (-np.inf, np.inf))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +75,22 @@ def statistic(predictions: Predictions, seed: int) -> Statistic:
     if predictions.detections:
         units = pd.Series(patients).groupby(predictions.cases["patient"]).first()
         parts.append(Froc(predictions.detections[seed], units))
+    for target, called in predictions.operating.items():
+        confusion = tally(2 * labels + called[seed], patients, (4, count))
+        parts.append(partial(_operating_point, target, confusion))
+    parts.append(CalibrationLine(labels, logits, patients, count))
+    undefined = [] if predictions.is_probability else ["brier", "ece", *CALIBRATION]
+    undefined += [] if predictions.has_threshold else [*DECISION_METRICS, *CONFUSION]
+    parts.append(lambda counts: dict.fromkeys(undefined, np.full(counts.shape[1], np.nan)))
     return lambda counts: {name: value for part in parts for name, value in part(counts).items()}
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _operating_point(
+    target: int, confusion: csr_array, counts: np.ndarray
+) -> dict[str, np.ndarray]:
+    metrics = decision_metrics(*confusion @ counts)
+    return {f"{name}_at_{target}": metrics[name] for name in ("specificity", "sensitivity")}
 
 
 def _mean_over_folds(folds: Sequence[Tallies], counts: np.ndarray) -> dict[str, np.ndarray]:
@@ -99,9 +131,9 @@ def score(predictions: Predictions) -> Score:
     spread = {name: SeedVariance.of(observed[name].to_numpy(), by_seed[name]) for name in values}
     metrics = {
         name: spread[name].widen(
-            estimate(predictions, name, values[name], resampled[name]), -1 if name == "mcc" else 0
+            estimate(predictions, name, values[name], resampled[name]), *LIMITS.get(name, (0, 1))
         )
-        for name in METRICS | POOLED | FROC_METRICS
+        for name in TITLES
         if name in values
     }
     return Score(
@@ -118,7 +150,11 @@ def estimate(predictions: Predictions, name: str, value: float, resampled: np.nd
     """A share of 0 or 1 is the same in every resample, so it gets the exact binomial limit."""
     if predictions.patient_count < 2:
         return Estimate(value)
-    if value not in (0, 1) or name in ("brier", "ece") or (name == "mcc" and value == 0):
+    if (
+        value not in (0, 1)
+        or name in ("brier", "ece", *CALIBRATION)
+        or (name == "mcc" and value == 0)
+    ):
         return percentile_interval(value, resampled, predictions.patients_to_expand_for(name))
     limit = TAIL ** (1 / predictions.patients_behind(name))
     return Estimate(value, limit, 1.0) if value else Estimate(value, 0.0, 1 - limit)

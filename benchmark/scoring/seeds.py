@@ -42,7 +42,7 @@ class SeedVariance:
         variance = sampling + self.variance
         return variance, variance**2 / (self.roughness + sampling**2 / df)
 
-    def widen(self, estimate: Estimate, least: float = 0.0, most: float = 1.0) -> Estimate:
+    def widen(self, estimate: Estimate, least: float = -np.inf, most: float = np.inf) -> Estimate:
         if not self.variance or np.isnan(estimate.low):
             return estimate
         z = ndtri(1 - TAIL)

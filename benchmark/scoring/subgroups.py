@@ -1,6 +1,7 @@
 """The subsets of cases that are scored on their own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -28,22 +29,37 @@ def small_lesions(predictions: Predictions) -> Predictions | None:
     return predictions.subset(sides < SMALL_SIDE)
 
 
-def levels(values: pd.Series) -> pd.Series:
-    """Categories stay as they are; a measurement such as age is cut at its median."""
-    numbers = pd.to_numeric(values, errors="coerce")
-    if numbers.count() == values.count() and numbers.nunique() > MAX_NUMBERS:
-        median = numbers.median()
-        halves = np.where(numbers <= median, f"{median:g} or less", f"over {median:g}")
-        values = values.where(values.isna(), halves)
+def levels(values: pd.Series, cuts: Sequence[float] = ()) -> pd.Series:
+    """Categories stay as they are. A measurement is cut at these points, or else at its median."""
+    numbers = as_measurement(values, is_cut=bool(cuts))
+    if numbers is not None:
+        cuts = sorted(cuts) or [numbers.median()]
+        between = [f"over {low:g} to {high:g}" for low, high in pairwise(cuts)]
+        names = np.array([f"{cuts[0]:g} or less", *between, f"over {cuts[-1]:g}"])
+        values = values.astype(object).where(values.isna(), names[np.searchsorted(cuts, numbers)])
     return values.fillna("(not given)")
 
 
-def subgroups(predictions: Predictions) -> Iterator[tuple[str, str, Predictions]]:
+def as_measurement(values: pd.Series, is_cut: bool = False) -> pd.Series | None:
+    """The values as numbers, unless they are categories."""
+    numbers = pd.to_numeric(values, errors="coerce")
+    is_numeric = numbers.count() == values.count()
+    return numbers if is_numeric and (is_cut or numbers.nunique() > MAX_NUMBERS) else None
+
+
+def without_rare(values: pd.Series, groups: pd.Series) -> pd.Series:
+    patients = groups.groupby(values).transform("nunique")
+    return values.where(patients >= MIN_PATIENTS, "(rare values)")
+
+
+def subgroups(
+    predictions: Predictions, cuts: Mapping[str, Sequence[float]] | None = None
+) -> Iterator[tuple[str, str, Predictions]]:
     """Each subgroup column's name, each of its values, and the cases that have it."""
-    for column in predictions.cases:
+    cases = predictions.cases
+    for column in cases:
         if column.startswith(SUBGROUP):
-            values = levels(predictions.cases[column])
-            patients = predictions.cases["group"].groupby(values).transform("nunique")
-            values = values.where(patients >= MIN_PATIENTS, "(rare values)")
+            name = column.removeprefix(SUBGROUP)
+            values = without_rare(levels(cases[column], (cuts or {}).get(name, ())), cases["group"])
             for value in sorted(values.unique()):
-                yield column.removeprefix(SUBGROUP), value, predictions.subset(values == value)
+                yield name, value, predictions.subset(values == value)

@@ -12,6 +12,7 @@ from benchmark.report import Figure, Table
 from benchmark.report.entries import BoardEntry, from_row
 from benchmark.report.sections import measurements
 from benchmark.runs import store
+from benchmark.scoring.predictions import Rules
 from benchmark.sweep import runner
 from benchmark.tables import measures, studies, tolerance
 from benchmark.tables.claims import JudgedClaim, judge
@@ -66,7 +67,8 @@ def train(lines: Sequence[Line], out: Path, verbose: bool) -> dict[Line, BoardEn
     for key, line in firsts.items():
         table = f" ({line.table.name.partition('/')[2]})" if taken[label(line)] > 1 else ""
         row = replace(rows[line], name=line.row.name + table)
-        entry = from_row(row, line.table.declared.threshold, line.table.declared.estimator)
+        declared = line.table.declared
+        entry = from_row(row, Rules(declared.threshold, estimator=declared.estimator))
         entries[key] = replace(entry, control="")  # the table's claims ask that question
     return {line: entries[identity(line)] for line in planned}
 

@@ -130,6 +130,7 @@ class TrainedModel:
             rule=f"{self.threshold:.3g}, Youden's on the validation part of {record.dataset}",
             predictions=file_key(out / store.PREDICTIONS),
             uses_mask=record.uses_mask,
+            logit_threshold=self.logit_threshold,
         )
         write_text(out / store.APPLIED, json.dumps(asdict(applied), indent=2))
 

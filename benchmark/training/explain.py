@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import torch
+from scipy.special import expit
 
 from benchmark.runs import store
 from benchmark.scoring.predictions import YOUDEN, decide
@@ -51,6 +52,7 @@ class _Case:
     image: np.ndarray
     mask: np.ndarray
     maps: dict[str, np.ndarray]
+    probability: float
 
 
 def explain(folder: Path, out: Path | None = None) -> Explanation:
@@ -63,7 +65,8 @@ def explain(folder: Path, out: Path | None = None) -> Explanation:
     model, data = restored.cli.model, restored.data()
     if not (isinstance(model, Classifier) and model.uses_gradients):
         raise InputError(f"{run.record.recipe} has no network, so it has no heat maps.")
-    called_positive = _decisions(run)
+    tested = decide(read_run(run, "test"), YOUDEN, "test").set_index("id")
+    called_positive = tested["decision"]
     positions = _positives_first(data.parts.test, data.labels)
     ids = [sample.id for sample in data.manifest.samples]
     if any(ids[position] not in called_positive for position in positions):
@@ -88,7 +91,8 @@ def explain(folder: Path, out: Path | None = None) -> Explanation:
         ):
             if len(cases := shown[KINDS[outcome]]) < CASES_PER_KIND:
                 own = {name: heat[row].numpy() for name, heat in maps.items()}
-                cases.append(_Case(batch.image[row, 0].numpy(), masks[row].numpy(), own))
+                score = expit(tested["logit"][ids[batch.position[row]]])
+                cases.append(_Case(batch.image[row, 0].numpy(), masks[row].numpy(), own, score))
 
     sheet = (out or run.folder / "pictures") / SHEET
     _draw(shown, sheet)
@@ -106,18 +110,18 @@ def _only_run(folder: Path) -> store.Run:
     return first
 
 
-def _decisions(run: store.Run) -> pd.Series:
-    return decide(read_run(run, "test"), YOUDEN, "test").set_index("id")["decision"]
-
-
 def _positives_first(positions: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """A test part can be as large as all of LUNA16's candidates."""
     return np.sort(positions[np.argsort(-labels[positions], kind="stable")[:MAX_CASES]])
 
 
 def _draw(shown: dict[str, list[_Case]], path: Path) -> None:
-    cases = [(kind, case) for kind, of_kind in shown.items() for case in of_kind]
-    rows = {"Image": [Tile(case.image, kind, case.mask) for kind, case in cases]}
+    cases = [(f"{kind}, {c.probability:.2f}", c) for kind, own in shown.items() for c in own]
+    rows = {
+        "Image, with the call and its probability": [
+            Tile(case.image, kind, case.mask) for kind, case in cases
+        ]
+    }
     for name in cases[0][1].maps:
         rows[name] = [Tile(case.image, kind, case.mask, case.maps[name]) for kind, case in cases]
     save_sheet(rows, path)

@@ -1,82 +1,53 @@
-"""The report's figures in matplotlib, from the numbers that plots.py gathers."""
+"""The report's curves and point plots, from the numbers that plots.py gathers."""
 
-import io
-import math
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, NullLocator
 
-from benchmark.report.document import one_line
+from benchmark.report.figures.style import (
+    COLOURS,
+    GUIDE,
+    Rows,
+    canvas,
+    label,
+    look,
+    short,
+    small_panels,
+)
 
-Rows = Sequence[dict[str, Any]]
-
-WIDTH = 7.2  # inches: a journal's two columns
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222"]
-DASHES = ["-", "--", "-."]
-MARKERS = "os^Dv"
-GUIDE: dict[str, Any] = {"color": "0.5", "linestyle": ":", "linewidth": 0.9, "zorder": 1}
-STYLE: Any = {
-    "font.size": 8,
-    "axes.titlesize": 8.5,
-    "axes.titlelocation": "left",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.linewidth": 0.6,
-    "lines.linewidth": 1.1,
-    "lines.markersize": 3.5,
-    "legend.frameon": False,
-    "pdf.fonttype": 42,
-    "figure.dpi": 300,
-    "savefig.dpi": "figure",
-    # Users' names are text, whatever dollar signs they hold.
-    "text.parse_math": False,
-    "text.usetex": False,
+# Each curve of training, with its panel, name, colour and dashes.
+HISTORY: dict[str, tuple[int, str, str, Any]] = {
+    "train_loss": (0, "Training", COLOURS[0], "-"),
+    "val_loss": (0, "Validation", COLOURS[1], "-"),
+    "train_accuracy": (1, "", COLOURS[0], "-"),
+    "val_accuracy": (1, "", COLOURS[1], "-"),
+    "val_auroc": (1, "Validation AUROC", COLOURS[2], "--"),
 }
 
 
-def short(name: str, most: int = 34) -> str:
-    name = one_line(name)
-    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
+def _roc(axes: Axes, row: dict[str, Any], colour: str) -> None:
+    axes.plot(*row["roc"], color=colour)
+    axes.plot(*row["point"], "o", color=colour, markersize=5, markeredgecolor="white", zorder=3)
 
 
-def look(row: dict[str, Any], marked: bool = False) -> dict[str, Any]:
-    lap, colour = divmod(row["style"], len(COLOURS))
-    style = {"color": COLOURS[colour], "linestyle": DASHES[lap % len(DASHES)]}
-    return style | {"marker": MARKERS[lap % len(MARKERS)] if marked else ""}
-
-
-def canvas(height: float, legend: Rows = (), **line: Any) -> Figure:
-    """A figure with room for a legend of these rows below its axes."""
-    names = [short(row["name"]) for row in legend]
-    columns = 4 if max(map(len, names), default=0) < 23 else 2
-    figure = Figure((WIDTH, height + 0.17 * math.ceil(len(names) / columns)), layout="constrained")
-    if legend:
-        handles = [Line2D([], [], **look(row, marked=True) | line) for row in legend]
-        figure.legend(handles, names, loc="outside lower center", ncols=columns, handlelength=2.8)
-    return figure
-
-
-def label(axes: Axes, title: str, x: str, y: str) -> None:
-    axes.set(title=title, xlabel=x, ylabel=y)
-
-
-def curves(rows: Rows, prevalence: float) -> Figure:
-    figure = canvas(6.0, rows)
+def curves(rows: Rows, prevalence: float, positive: str) -> Figure:
+    figure = canvas(6.0 + 0.17 * ((len(rows) + 1) // 2))
     roc, precision, calibration, benefit = figure.subplots(2, 2).flat
     for row in rows:
-        roc.plot(*row["roc"], **look(row))
+        _roc(roc, row, colour := look(row)["color"])
+        roc.fill_between(*row["band"], color=colour, alpha=0.11, linewidth=0)
         precision.plot(*row["precision"], drawstyle="steps-pre", **look(row))
-        calibration.plot(*row["calibration"], **look(row, marked=True))
-        benefit.plot(*row["benefit"], **look(row))
+        if "calibration" in row:
+            calibration.plot(*row["calibration"], **look(row, marked=True))
+            benefit.plot(*row["benefit"], **look(row))
+    names = [f"{short(row['name'], 30)}: AUROC {row['auroc']}" for row in rows]
+    handles = [Line2D([], [], **look(row, marked=True)) for row in rows]
+    figure.legend(handles, names, loc="outside lower center", ncols=2)
     for axes in (roc, precision, calibration):
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     for axes in (roc, calibration):
@@ -88,8 +59,27 @@ def curves(rows: Rows, prevalence: float) -> Figure:
     benefit.set(xlim=(-0.02, 1.02), ylim=(-0.2 * prevalence, 1.05 * prevalence))
     label(roc, "(a) ROC", "1 - specificity", "Sensitivity")
     label(precision, "(b) Precision-recall", "Recall", "Precision")
-    label(calibration, "(c) Calibration", "Mean predicted probability", "Share of positives")
+    label(
+        calibration,
+        "(c) Calibration",
+        "Mean predicted probability",
+        f"Share that is {short(positive, 24)}",
+    )
     label(benefit, "(d) Decision curve", "Threshold probability", "Net benefit")
+    return figure
+
+
+def roc_panels(rows: Rows, best: dict[str, Any]) -> Figure:
+    figure, panels = small_panels(len(rows), 4, 1.65)
+    for axes, row in zip(panels, rows, strict=True):
+        axes.plot([0, 1], [0, 1], **GUIDE)
+        axes.plot(*best["roc"], color="0.7", linewidth=0.9)
+        _roc(axes, row, COLOURS[0])
+        axes.set(xlim=(-0.03, 1.03), ylim=(-0.03, 1.03), xticks=(0, 0.5, 1), yticks=(0, 0.5, 1))
+        axes.set_title(short(row["name"], 27), size=7.5)
+        axes.text(1, 0.03, row["auroc"], ha="right", size=7)
+    figure.supxlabel("1 - specificity", size=8)
+    figure.supylabel("Sensitivity", size=8)
     return figure
 
 
@@ -104,35 +94,6 @@ def froc(rows: Rows, rates: Sequence[float]) -> Figure:
     axes.xaxis.set_minor_locator(NullLocator())
     axes.grid(color="0.92")
     label(axes, "", "False positives per scan", "Sensitivity")
-    return figure
-
-
-def confusion(rows: Rows) -> Figure:
-    """All matrices share one axes, which draws several times faster than one each."""
-    columns = min(len(rows), 4)
-    lines = math.ceil(len(rows) / columns)
-    figure = canvas(0.3 + 1.3 * lines)
-    axes = figure.subplots()
-    for index, row in enumerate(rows):
-        left, top = 3.2 * (index % columns), 3.6 * (index // columns)
-        counts = np.array([[row["tp"], row["fn"]], [row["fp"], row["tn"]]])
-        shares = counts / counts.sum(axis=1, keepdims=True).clip(min=1)
-        edges = np.arange(3)
-        axes.pcolormesh(left + edges, top + edges, shares, cmap="Blues", vmin=-0.05, vmax=1.1)
-        centred: dict[str, Any] = {"ha": "center", "va": "center"}
-        for (y, x), value in np.ndenumerate(counts):
-            colour = "white" if shares[y, x] > 0.6 else "black"
-            text = f"{value:,.1f}".removesuffix(".0")
-            axes.text(left + x + 0.5, top + y + 0.5, text, color=colour, **centred)
-        name = textwrap.fill(short(row["name"], 44), 24, max_lines=2, placeholder="…")
-        axes.text(left + 1, top - 0.12, name, ha="center", va="bottom")
-        for place, sign in enumerate("+\N{MINUS SIGN}"):
-            small: dict[str, Any] = centred | {"size": 6.5, "color": "0.3"}
-            axes.text(left + place + 0.5, top + 2.25, f"called {sign}", **small)
-            axes.text(left - 0.32, top + place + 0.5, f"true {sign}", **small)
-    middle = 1.6 * columns - 0.8
-    axes.set(xlim=(middle - 6.4, middle + 6.4), ylim=(3.6 * lines - 1, -0.9))
-    axes.set_axis_off()
     return figure
 
 
@@ -151,23 +112,26 @@ def forest(rows: Rows, best: str) -> Figure:
 
 
 def training(rows: Rows) -> Figure:
-    figure = canvas(4.6, rows)
-    panels = {
-        "train_loss": "(a) Training loss",
-        "val_loss": "(b) Validation loss",
-        "val_auroc": "(c) Validation AUROC",
-        "train_accuracy": "(d) Training accuracy",
-        "val_accuracy": "(e) Validation accuracy",
-    }
-    marked = max(len(row["phases"]) for row in rows) <= 25
-    for place, (column, title) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(2, 3, place)
-        for row in rows:
-            points = np.array([np.arange(len(row["phases"])) + 1, row[column]], float)
-            breaks = np.flatnonzero(np.diff(row["phases"])) + 1
-            axes.plot(*np.insert(points, breaks, np.nan, axis=1), **look(row, marked))
-        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
-        label(axes, title, "Epoch", "")
+    figure, panels = small_panels(2 * len(rows), 4, 1.15)
+    for row, *pair in zip(rows, panels[::2], panels[1::2], strict=True):
+        epochs, breaks = (
+            np.arange(len(row["phases"])) + 1,
+            np.flatnonzero(np.diff(row["phases"])) + 1,
+        )
+        for column, (panel, _, colour, dashes) in HISTORY.items():
+            points = np.insert(np.array([epochs, row[column]], float), breaks, np.nan, axis=1)
+            marker = "." if len(epochs) <= 25 else ""
+            pair[panel].plot(*points, color=colour, linestyle=dashes, marker=marker)
+        for axes, title in zip(
+            pair, (f"{short(row['name'], 22)}: loss", "Accuracy, AUROC"), strict=True
+        ):
+            axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+            axes.yaxis.set_major_locator(MaxNLocator(3))
+            axes.set_title(title, size=7.5)
+            axes.set_xlabel("Epoch" if row is rows[-1] else "", labelpad=1)
+    named = [(name, colour, dashes) for _, name, colour, dashes in HISTORY.values() if name]
+    handles = [Line2D([], [], color=c, linestyle=dashes, label=name) for name, c, dashes in named]
+    figure.legend(handles=handles, loc="outside lower center", ncols=3)
     return figure
 
 
@@ -193,24 +157,3 @@ def cost(rows: Rows) -> Figure:
     label(time, "(a) Training time", "Seconds", "AUROC")
     label(size, "(b) Size", "Parameters", "")
     return figure
-
-
-PLOTS: dict[str, Callable[..., Figure]] = {
-    plot.__name__: plot for plot in (curves, froc, confusion, forest, training, cost)
-}
-
-
-def render(
-    name: str, title: str, data: dict[str, Any], suffixes: Sequence[str]
-) -> dict[str, bytes]:
-    """The title travels with the file, so a simulated or shortened result says so anywhere."""
-    with mpl.rc_context(STYLE):
-        figure = PLOTS[name](**data)
-        figure.suptitle(short(title, 120), x=0.01, ha="left", size=7.5, color="0.35")
-        # Once, here: a figure that keeps its layout engine is drawn twice for every file.
-        ConstrainedLayoutEngine().execute(figure)
-        figure.set_layout_engine(None)
-        files = {suffix: io.BytesIO() for suffix in suffixes}
-        for suffix, file in files.items():
-            figure.savefig(file, format=suffix.lstrip("."))
-    return {suffix: file.getvalue() for suffix, file in files.items()}

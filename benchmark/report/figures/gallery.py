@@ -36,7 +36,7 @@ class Gallery:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.source = source_key(Path(__file__).with_name("drawing.py"))
+        self.source = source_key(Path(__file__).parent)
         self.earlier: set[str] = set()
         with suppress(*UNREADABLE):
             self.earlier = set(JSON.read(folder / INDEX))
@@ -55,9 +55,10 @@ class Gallery:
 
     def draw(self, board: Board, plot: Plot) -> Figure:
         """Its files exist once the gallery is closed."""
-        png = self.path(board.dataset, board.qualifier, plot.prefix, plot.name)
-        key = content_key(self.source, board.title, plot.name, plot.data)
-        self.wanted[png] = key, (plot.name, board.title, plot.data)
+        site = board.dataset, board.qualifier, board.trained_on and f"from {board.trained_on}"
+        png = self.path(*(() if plot.title else site), plot.prefix, plot.name)
+        order = plot.name, plot.title or board.title, plot.data
+        self.wanted[png] = content_key(self.source, order), order
         self.current |= {png.with_suffix(suffix).name for suffix in SUFFIXES}
         return Figure(png, plot.caption)
 
@@ -87,7 +88,7 @@ class Gallery:
 
 def _drawn(key: str, order: Order) -> dict[str, bytes]:
     def draw() -> dict[str, bytes]:
-        from benchmark.report.figures.drawing import render
+        from benchmark.report.figures.render import render
 
         return render(*order, SUFFIXES)
 
@@ -98,7 +99,7 @@ def _draw_all(orders: dict[str, Order]) -> None:
     """In forks, as a fresh process imports for longer than it draws. Only Linux forks safely."""
     cores = joblib.cpu_count() if sys.platform == "linux" else 1
     if (workers := min(cores, len(orders), MAX_WORKERS)) > 1:
-        import_module("benchmark.report.figures.drawing")
+        import_module("benchmark.report.figures.render")
         context = multiprocessing.get_context("fork")
         with ProcessPoolExecutor(workers, context, follow_parent) as pool:
             list(pool.map(_drawn, orders, orders.values()))

@@ -1,31 +1,37 @@
 """What each figure shows, as plain numbers that can be hashed without importing matplotlib."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 
+from benchmark import scoring
 from benchmark.report.boards import Board
+from benchmark.report.document import inline
 from benchmark.report.entries import BoardEntry
 from benchmark.runs import store
-from benchmark.scoring import Predictions, curves, froc
+from benchmark.scoring import Score, curves, froc
 from benchmark.scoring.runs import read_saved
+from datamodules.manifest import PATIENTS_UNKNOWN
 
 RISKS = np.arange(1, 100) / 100
 MAX_POINTS = 1000
-FIRST_SEED = " Each curve is its row's first seed."
+HIGHLIGHTED = 5
 
 
 @dataclass(frozen=True)
 class Plot:
-    """`name` is a function in drawing.py, and `data` holds its arguments."""
+    """`name` is a function that render.py lists, and `data` holds its arguments."""
 
     name: str
     caption: str
     data: dict[str, Any]
     # For the file's name, where one function draws several figures.
     prefix: str = ""
+    # For a figure of several data sets, which has no one table's title and name.
+    title: str = ""
 
 
 def line(x: np.ndarray, y: np.ndarray) -> list[list[float]]:
@@ -42,37 +48,90 @@ def series(board: Board, entry: BoardEntry, **data: Any) -> dict[str, Any]:
     return {"name": entry.name, "style": board.scored.index(entry), **data}
 
 
-def curve_panels(board: Board, part: str, cases: dict[BoardEntry, Predictions]) -> Plot:
+def highlighted(board: Board) -> list[BoardEntry]:
+    """The best model, the best of the other kind, the comparators, and then the next best."""
+    models = [entry for entry in board.models if not np.isnan(entry.auroc.value)]
+    bests = {entry.uses_mask: entry for entry in reversed(models)}.values()
+    chosen = list(dict.fromkeys([*bests, *board.comparators, *models]))[:HIGHLIGHTED]
+    return [entry for entry in board.ranked if entry in chosen and not np.isnan(entry.auroc.value)]
+
+
+def roc_row(entry: BoardEntry, score: Score) -> dict[str, Any]:
+    labels, logits, strata, _ = score.predictions.stacked()
+    point = [1 - score.metrics["specificity"].value, score.metrics["sensitivity"].value]
+    return {
+        "name": entry.name,
+        "auroc": inline(score.metrics["auroc"]),
+        "roc": line(*curves.roc_within(labels, logits, strata)),
+        "point": point,
+    }
+
+
+def curve_panels(part: str, scores: dict[BoardEntry, Score], positive: str) -> Plot:
     rows = []
-    for entry, own in cases.items():
-        labels, logits = own.labels, own.logits[0]
-        lines = {
-            "roc": line(*curves.roc_within(labels, logits, own.strata)),
-            "precision": line(*curves.precision_recall_within(labels, logits, own.strata)),
-            "calibration": line(*curves.calibration(labels, logits)),
-            "benefit": line(RISKS, curves.net_benefit(labels, logits, RISKS)),
+    for style, (entry, score) in enumerate(scores.items()):
+        labels, logits, strata, patients = score.predictions.stacked()
+        row = roc_row(entry, score) | {
+            "style": style,
+            "band": [
+                curves.BAND_GRID.tolist(),
+                *curves.roc_band(labels, logits, strata, patients).round(4).tolist(),
+            ],
+            "precision": line(*curves.precision_recall_within(labels, logits, strata)),
         }
-        rows.append(series(board, entry, **lines))
+        if score.predictions.is_probability:
+            row["calibration"] = line(*curves.calibration(labels, logits))
+            row["benefit"] = line(RISKS, curves.net_benefit(labels, logits, RISKS))
+        rows.append(row)
     caption = (
-        f"The {part} cases' (a) ROC curves, (b) precision-recall curves, (c) calibration, in five "
-        "bins of about equal size, and (d) decision curves. Dotted lines mark chance in (a) "
-        "and (b), perfect calibration in (c), and treating all or none in (d)."
+        f"The {part} part's (a) ROC curves, with 95% bands and a mark at each threshold, (b) "
+        "precision-recall curves, (c) calibration, in five bins of about equal size, and (d) "
+        "decision curves. Dotted lines mark chance in (a) and (b), perfect calibration in (c), and "
+        "treating all or none in (d)."
     )
-    if any(own.strata.any() for own in cases.values()):
-        caption += " The curves in (a) and (b) are means of the folds' own."
-    if any(len(own.logits) > 1 for own in cases.values()):
-        caption += FIRST_SEED
-    data = {"rows": rows, "prevalence": labels.mean()}
+    if any(score.predictions.stacked()[2].any() for score in scores.values()):
+        caption += " The curves in (a) and (b) are means over the trained models."
+    data = {"rows": rows, "prevalence": labels.mean(), "positive": positive}
     return Plot("curves", caption, data, prefix="" if part == "test" else part)
+
+
+def matrix(boards: Sequence[Board]) -> Iterator[Plot]:
+    cells: dict[str, list[tuple[str, str, float]]] = defaultdict(list)
+    for board in boards:
+        for entry in (entry for entry in board.models if entry.runs):
+            cells[entry.name].append(
+                (board.trained_on or board.dataset, board.dataset, entry.auroc.value)
+            )
+    if cells:
+        caption = (
+            "AUROC by training set (rows) and test set (columns). A frame marks an internal test."
+        )
+        marks = sorted(
+            {mark for board in boards for mark in board.marks if mark != PATIENTS_UNKNOWN}
+        )
+        budgets = sorted({f"budget {e.budget}" for board in boards for e in board.models if e.runs})
+        yield Plot("matrix", caption, {"cells": cells}, title=", ".join([*budgets, *marks]))
 
 
 def performance(board: Board) -> Iterator[Plot]:
     seeds = any(entry.seed_count > 1 for entry in board.scored)
-    first_seed = FIRST_SEED if seeds else ""
-    if ranked := {e: e.score.predictions for e in board.scored if not np.isnan(e.auroc.value)}:
-        yield curve_panels(board, "test", ranked)
-    if trained := {entry: cases for entry in board.scored if (cases := entry.training)}:
-        yield curve_panels(board, "training", trained)
+    first_seed = " Each curve is its row's first seed." if seeds else ""
+    shown, positive = highlighted(board), board.class_names[1]
+    if shown:
+        yield curve_panels("test", {entry: entry.score for entry in shown}, positive)
+    if shown and (others := [entry for entry in board.ranked if entry not in shown]):
+        yield Plot(
+            "roc_panels",
+            f"The other rows' ROC curves, each with its threshold, and {shown[0].name} in grey.",
+            {
+                "rows": [roc_row(e, e.score) for e in others],
+                "best": roc_row(shown[0], shown[0].score),
+            },
+        )
+    if trained := [entry for entry in board.models if entry.training][:HIGHLIGHTED]:
+        yield curve_panels(
+            "training", {e: scoring.score(e.training) for e in trained if e.training}, positive
+        )
     if rows := [
         series(board, entry, froc=line(*froc.curve(found, board.cases.cases["patient"].nunique())))
         for entry in board.scored
@@ -83,9 +142,17 @@ def performance(board: Board) -> Iterator[Plot]:
         yield Plot("froc", caption + first_seed, {"rows": rows, "rates": froc.RATES})
     yield Plot(
         "confusion",
-        "Confusion matrices at each row's threshold. Shading is the share of the true class."
-        + (" Counts are means over seeds." if seeds else ""),
-        {"rows": [series(board, entry, **entry.score.confusion) for entry in board.scored]},
+        "Confusion matrices at each row's threshold. Rows are the true class and columns the call. "
+        "Shading is the share of the true class."
+        + (" Counts are means over the trained models." if seeds else ""),
+        {
+            "rows": [
+                {"name": entry.name, **entry.score.confusion}
+                for entry in board.ranked
+                if entry.score.predictions.has_threshold
+            ],
+            "classes": list(board.class_names),
+        },
     )
 
 
@@ -127,12 +194,11 @@ def size(entry: BoardEntry) -> float | None:
 
 
 def training(board: Board) -> Iterator[Plot]:
-    if rows := [series(board, e, **epochs) for e in board.scored if (epochs := history(e))]:
+    if rows := [series(board, e, **epochs) for e in board.ranked if (epochs := history(e))]:
         yield Plot(
             "training",
             "Training curves of each row's first run. Phases follow one another, with a break "
-            "between them. Rows that share a phase overlap. Recipes weight their losses "
-            "differently, so compare shapes, not levels.",
+            "between them. Recipes weight their losses differently, so compare shapes, not levels.",
             {"rows": rows},
         )
     rows = [

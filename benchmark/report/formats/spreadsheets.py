@@ -14,6 +14,7 @@ from benchmark.scoring import Comparison, Estimate
 from benchmark.scoring.ranking import AdjustedTest
 
 Sheet = tuple[Sequence[str], Sequence[Sequence[object]]]
+Rows = Iterator[list[object]]
 
 ROW = ["dataset", "recipe", "protocol", "budget"]
 ESTIMATE = ["metric", "value", "ci_low", "ci_high", "n"]
@@ -34,11 +35,13 @@ def conditions(board: Board, entry: BoardEntry) -> list[str]:
     return [entry.predictions.rule if entry.predictions else "", entry.view, "; ".join(board.marks)]
 
 
-def metrics_of(entry: BoardEntry) -> Iterator[tuple[str, Estimate, int]]:
+def metrics_of(board: Board, entry: BoardEntry) -> Iterator[tuple[str, Estimate, int]]:
     """Each metric of an entry, and the number of cases behind it."""
     cases = len(entry.score.predictions.labels)
     for name, estimate in entry.score.metrics.items():
         yield name, estimate, cases
+    if entry in board.internal:
+        yield "auroc_drop", board.drops[entry], cases
     if small := entry.small:
         yield "sensitivity_small", small.metrics["sensitivity"], len(small.predictions.labels)
     plain = entry.score.confusion | {
@@ -52,55 +55,37 @@ def metrics_of(entry: BoardEntry) -> Iterator[tuple[str, Estimate, int]]:
             yield name, Estimate(value), cases
 
 
-def results(boards: Sequence[Board]) -> Sheet:
-    rows: list[list[object]] = []
-    for board in boards:
-        for entry in board.entries:
-            who, how = identity(board, entry), conditions(board, entry)
-            if not entry.predictions:
-                rows.append([*who, entry.status, *[""] * 7, *how, *entry.notes])
-                continue
-            for name, estimate, cases in metrics_of(entry):
-                sizes = [entry.fold_count, entry.seed_count, entry.score.seed_sd.get(name)]
-                notes = (UNDEFINED, *entry.notes) if math.isnan(estimate.value) else entry.notes
-                rows.append([*who, name, *astuple(estimate), cases, *sizes, *how, "; ".join(notes)])
-    return [*ROW, *ESTIMATE, "folds", "seeds", "seed_sd", *CONDITIONS, "note"], rows
-
-
-def comparisons(boards: Sequence[Board]) -> Sheet:
-    header = [
-        "dataset",
-        "protocol",
-        "recipe",
-        "versus",
-        "metric",
-        "difference",
-        "ci_low",
-        "ci_high",
-    ]
-    header += ["test", "statistic", "df", "p", "p_holm", "verdict", "budget", "marks", "note"]
-    rows: list[list[object]] = []
-    for board in boards:
-        where, marks = [board.dataset, board.protocol], "; ".join(board.marks)
-        if board.refusal:
-            rows.append(
-                [*where, board.entries[0].name, *[""] * 10, "refused", "", marks, board.refusal]
-            )
-        if not board.comparisons:
+def results(board: Board) -> Rows:
+    for entry in board.entries:
+        who, how = identity(board, entry), conditions(board, entry)
+        if not entry.predictions:
+            yield [*who, entry.status, *[""] * 7, *how, "; ".join(entry.notes)]
             continue
-        for pair, comparison in board.comparisons.items():
-            names = [entry.name for entry in pair]
-            budget = " and ".join(dict.fromkeys(entry.budget for entry in pair))
-            for (name, metric), findings in board.tests.items():
+        for name, estimate, cases in metrics_of(board, entry):
+            sizes = [entry.fold_count, entry.seed_count, entry.score.seed_sd.get(name)]
+            notes = (UNDEFINED, *entry.notes) if math.isnan(estimate.value) else entry.notes
+            yield [*who, name, *astuple(estimate), cases, *sizes, *how, "; ".join(notes)]
+
+
+def comparisons(board: Board) -> Rows:
+    where, marks = [board.dataset, board.protocol], "; ".join(board.marks)
+    if board.refusal:
+        yield [*where, board.entries[0].name, *[""] * 10, "refused", "", marks, board.refusal]
+    if not board.comparisons:
+        return
+    for pair, comparison in board.comparisons.items():
+        names = [entry.name for entry in pair]
+        budget = " and ".join(dict.fromkeys(e.budget for e in pair if not e.is_comparator))
+        for (name, metric), findings in board.tests.items():
+            if metric in comparison.differences:
                 cells = _test_cells(comparison, metric, name, findings[pair])
-                rows.append([*where, *names, *cells, budget, marks, findings[pair].test.note])
-        for (entry, control), (comparison, finding) in board.contributions.items():
-            cells = _test_cells(comparison, "auroc", "control", finding)
-            rows.append([*where, entry.name, control.name, *cells, entry.budget, marks, ""])
-        q = board.cochran
-        outcome = ["cochran_q", q.statistic, q.df, q.p, "", "", "", marks, q.note]
-        rows.append([*where, "all", "", "accuracy", "", "", "", *outcome])
-    return header, rows
+                yield [*where, *names, *cells, budget, marks, findings[pair].test.note]
+    for (entry, control), (comparison, finding) in board.contributions.items():
+        cells = _test_cells(comparison, "auroc", "control", finding)
+        yield [*where, entry.name, control.name, *cells, entry.budget, marks, ""]
+    q = board.cochran
+    outcome = ["cochran_q", q.statistic, q.df, q.p, "", "", "", marks, q.note]
+    yield [*where, "all", "", "accuracy", "", "", "", *outcome]
 
 
 def _test_cells(pair: Comparison, metric: str, name: str, finding: AdjustedTest) -> list[object]:
@@ -109,37 +94,38 @@ def _test_cells(pair: Comparison, metric: str, name: str, finding: AdjustedTest)
     return [metric, *astuple(pair.differences[metric]), name, *outcome]
 
 
-def folds(boards: Sequence[Board]) -> Sheet:
-    rows = [
-        [*identity(board, entry), fold, metric, value, *conditions(board, entry)]
-        for board in boards
-        for entry in board.scored
-        for fold, values in entry.score.folds.iterrows()
-        for metric, value in values.items()
-    ]
-    return [*ROW, "fold", "metric", "value", *CONDITIONS], rows
+def folds(board: Board) -> Rows:
+    for entry in board.scored:
+        for fold, values in entry.score.folds.iterrows():
+            for metric, value in values.items():
+                yield [*identity(board, entry), fold, metric, value, *conditions(board, entry)]
 
 
-def subgroups(boards: Sequence[Board]) -> Sheet:
-    rows = [
-        [
-            *identity(board, entry),
-            *(column, level, metric, *astuple(estimate), len(score.predictions.labels)),
-            *conditions(board, entry),
-        ]
-        for board in boards
-        for entry in board.scored
-        for column, level, score in entry.subgroups
-        for metric, estimate in score.metrics.items()
-    ]
-    return [*ROW, "subgroup", "level", *ESTIMATE, *CONDITIONS], rows
+def subgroups(board: Board) -> Rows:
+    for entry in board.scored:
+        for column, level, score in entry.subgroups:
+            for metric, estimate in score.metrics.items():
+                cells = [column, level, metric, *astuple(estimate), len(score.predictions.labels)]
+                yield [*identity(board, entry), *cells, *conditions(board, entry)]
 
 
+PAIR = ["dataset", "protocol", "recipe", "versus", "metric", "difference", "ci_low", "ci_high"]
+TEST = ["test", "statistic", "df", "p", "p_holm", "verdict"]
 FILES = {
-    "results.csv": results,
-    "comparisons.csv": comparisons,
-    "folds.csv": folds,
-    "subgroups.csv": subgroups,
+    "results.csv": (results, [*ROW, *ESTIMATE, "folds", "seeds", "seed_sd", *CONDITIONS, "note"]),
+    "comparisons.csv": (comparisons, [*PAIR, *TEST, "budget", "marks", "note"]),
+    "folds.csv": (folds, [*ROW, "fold", "metric", "value", *CONDITIONS]),
+    "subgroups.csv": (subgroups, [*ROW, "subgroup", "level", *ESTIMATE, *CONDITIONS]),
 }
 # Columns are only ever added at the end, so earlier versions' files begin alike.
-OPENINGS = {name: ",".join(sheet([])[0][:8]) for name, sheet in FILES.items()}
+OPENINGS = {name: ",".join(header[:8]) for name, (_, header) in FILES.items()}
+
+
+def sheet(name: str, boards: Sequence[Board]) -> Sheet:
+    rows_of, header = FILES[name]
+    rows = []
+    for board in boards:
+        own = next((run.record.dataset for entry in board.entries for run in entry.runs), "")
+        origin = [board.trained_on or own, board.entries[0].rules.level]
+        rows += [[*row, *origin] for row in rows_of(board)]
+    return [*header, "trained_on", "unit"], rows

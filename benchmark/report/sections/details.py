@@ -22,7 +22,9 @@ from benchmark.report.figures.gallery import Gallery
 from benchmark.report.sections import measurements
 from benchmark.report.sections.summary import HEADLINE, extent, metric_columns, tabulate
 from benchmark.scoring import METRICS
+from benchmark.scoring.calibration import CALIBRATION
 from benchmark.scoring.froc import FROC_METRICS
+from benchmark.scoring.metrics import OPERATING
 from benchmark.scoring.subgroups import MIN_PATIENTS
 
 TESTS = {
@@ -34,28 +36,36 @@ TESTS = {
 
 
 def section(board: Board, gallery: Gallery) -> Section:
-    others = [metric for metric in METRICS if metric not in HEADLINE]
+    others = [metric for metric in METRICS | CALIBRATION if metric not in HEADLINE]
     blocks: list[Block] = [
         *(gallery.draw(board, plot) for plot in plots.performance(board)),
         tabulate("Further metrics", board.ranked, metric_columns(others)),
+        *operating_points(board),
+        *against_comparators(board),
         *detection(board),
         *paired_tests(board),
         *(gallery.draw(board, plot) for plot in plots.differences(board)),
-        *(gallery.draw(board, plot) for plot in plots.training(board)),
-        *measurements.costs(board),
-        *audit(board),
-        *measurements.single_values(board),
-        *remarks(board),
+        *(() if board.trained_on or board.is_subset else training(board, gallery)),
+        *(() if board.is_subset else audit(board)),
+        *folds(board),
+        *seeds(board),
+        *subgroups(board),
     ]
-    for entry in board.scored:
-        blocks += [*measurements.tables(entry), *gallery.copy(board, entry)]
-    blocks += [*folds(board), *seeds(board), *subgroups(board)]
     # A table that is copied out still names its data, and that they may be simulated.
     titled = [
         replace(block, title=f"{block.title}: {board.label}") if isinstance(block, Table) else block
         for block in blocks
     ]
     return Section(f"{board.label} in detail", titled)
+
+
+def training(board: Board, gallery: Gallery) -> Iterator[Block]:
+    """What belongs to the models, and not to the cases that they were tested on."""
+    yield from (gallery.draw(board, plot) for plot in plots.training(board))
+    yield from (*measurements.costs(board), *measurements.single_values(board), *remarks(board))
+    for entry in board.scored:
+        yield from measurements.tables(entry)
+        yield from gallery.copy(board, entry)
 
 
 def audit(board: Board) -> Iterator[Table]:
@@ -74,6 +84,27 @@ def remarks(board: Board) -> Iterator[Table]:
     )
     if rows := list(dict.fromkeys(said)):
         yield Table("Remarks on the methods", ["Recipe", "Remark"], rows)
+
+
+def operating_points(board: Board) -> Iterator[Table]:
+    if entries := [entry for entry in board.ranked if entry.score.predictions.operating]:
+        note = (
+            "Each threshold is the highest that finds that share of the validation part's "
+            f"{board.class_names[1]} {board.unit}. The sensitivity that it reaches on the test "
+            "part stands beside its specificity."
+        )
+        yield tabulate("At a fixed sensitivity", entries, metric_columns(OPERATING), [note])
+
+
+def against_comparators(board: Board) -> Iterator[Table]:
+    for score in board.comparators:
+        tests = {entry: board.test(entry, score) for entry in board.models}
+        rows: list[list[Cell]] = [
+            [entry.name, board.difference(entry, score), p_value(test.p_holm), test.verdict]
+            for entry, test in tests.items()
+        ]
+        note = "Each p has Holm's correction for all pairs of rows; intervals have none."
+        yield Table(f"Against {score.name}", ["Recipe", "AUROC gain", "p", "Gap"], rows, [note])
 
 
 def detection(board: Board) -> Iterator[Table]:
@@ -133,10 +164,11 @@ def folds(board: Board) -> Iterator[Table]:
 
 
 def seeds(board: Board) -> Iterator[Table]:
+    replicates = "models" if board.trained_on else "seeds"
     if entries := [entry for entry in board.scored if entry.seed_count > 1]:
         yield Table(
-            "Standard deviation over seeds",
-            ["Recipe", "Seeds", *(METRICS[metric] for metric in HEADLINE)],
+            f"Standard deviation over {replicates}",
+            ["Recipe", replicates.capitalize(), *(METRICS[metric] for metric in HEADLINE)],
             [
                 [e.name, str(e.seed_count), *(number(e.score.seed_sd[name]) for name in HEADLINE)]
                 for e in entries
@@ -157,7 +189,13 @@ def subgroups(board: Board) -> Iterator[Table]:
     for column, cells in rows.items():
         yield Table(
             f"By {column}",
-            ["Recipe", column, "Cases", "Positive", *(METRICS[metric] for metric in metrics)],
+            [
+                "Recipe",
+                column,
+                board.unit.capitalize(),
+                board.class_names[1],
+                *(METRICS[metric] for metric in metrics),
+            ],
             sorted(cells, key=lambda row: str(row[1])),
             [
                 "Thresholds are those of the whole test part. Values with fewer than "
@@ -170,7 +208,7 @@ def subgroups(board: Board) -> Iterator[Table]:
 def provenance(boards: Sequence[Board]) -> list[Section]:
     rows, libraries = [], set()
     for board in boards:
-        for entry in board.scored:
+        for entry in (entry for entry in board.scored if not entry.is_comparator):
             records = [run.record for run in entry.runs]
             machines = sorted({f"{record.hardware}, {record.precision}" for record in records})
             rows.append([board.label, entry.name, entry.key, extent(entry), "; ".join(machines)])

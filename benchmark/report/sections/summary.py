@@ -6,22 +6,23 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import numpy as np
 
 from benchmark.report.boards import Board
-from benchmark.report.document import Cell, Section, Table, number, p_value
+from benchmark.report.document import Cell, Table, number, p_value
 from benchmark.report.entries import UNKNOWN, BoardEntry
-from benchmark.scoring import METRICS
-from benchmark.scoring.froc import FROC_METRICS
 from benchmark.scoring.intervals import RESAMPLES
+from benchmark.scoring.levels import RULES
 from benchmark.scoring.metrics import POOLED
+from benchmark.scoring.scores import TITLES
 from benchmark.scoring.subgroups import SMALL_SIDE
 from datamodules.manifest import PATIENTS_UNKNOWN, SIMULATED
 
 HEADLINE = ("auroc", "accuracy", "sensitivity", "specificity", "f1")
 MARKS = {
     SIMULATED: "The images are simulated: these results say nothing about real scans.",
-    PATIENTS_UNKNOWN: "Patients are unknown, so one may be in several parts, and intervals may "
-    "be too narrow.",
+    PATIENTS_UNKNOWN: "Where patients are unknown, one may be in several parts, and intervals "
+    "may be too narrow.",
 }
 INPUTS = {False: "Models that see the image alone", True: "Models that use lesion masks or boxes"}
+COMPARATORS = "Clinical scores, against the best of all rows"
 ESTIMATORS = {
     "within_folds": "AUROC compares cases within their own fold",
     "pooled": "all cases are pooled",
@@ -49,7 +50,7 @@ def metric_columns(metrics: Iterable[str]) -> dict[str, Column]:
     def column(metric: str) -> Column:
         return lambda entry: entry.score.metrics.get(metric, "")
 
-    return {(METRICS | POOLED | FROC_METRICS)[metric]: column(metric) for metric in metrics}
+    return {TITLES[metric]: column(metric) for metric in metrics}
 
 
 def tabulate(
@@ -75,8 +76,10 @@ def tables(board: Board) -> Iterator[Table]:
     groups = {
         title: entries
         for uses_mask, title in INPUTS.items()
-        if (entries := [entry for entry in board.ranked if entry.uses_mask == uses_mask])
+        if (entries := [entry for entry in board.models if entry.uses_mask == uses_mask])
     } or {"": []}
+    if board.comparators:
+        groups[COMPARATORS] = board.comparators
     unscored = [entry for entry in board.entries if not entry.predictions]
     for place, (title, entries) in enumerate(groups.items(), 1):
         is_last = place == len(groups)
@@ -84,7 +87,8 @@ def tables(board: Board) -> Iterator[Table]:
             f"{board.title}. {title}" if len(groups) > 1 or title == INPUTS[True] else board.title
         )
         shown = entries + unscored if is_last else entries
-        yield tabulate(title, shown, _columns(board, entries), notes(board) if is_last else ())
+        rivals = board.ranked if entries == board.comparators else entries
+        yield tabulate(title, shown, _columns(board, rivals), notes(board) if is_last else ())
     yield from contributions(board)
 
 
@@ -109,7 +113,7 @@ def _columns(board: Board, entries: Sequence[BoardEntry]) -> dict[str, Column]:
         f"Sensitivity under {SMALL_SIDE} px": lambda entry: (
             entry.small.metrics["sensitivity"] if entry.small else ""
         ),
-        "AUROC SD over seeds": lambda entry: (
+        f"AUROC SD over {'models' if board.trained_on else 'seeds'}": lambda entry: (
             number(entry.score.seed_sd["auroc"]) if entry.seed_count > 1 else ""
         ),
         "Parameters": lambda entry: count(entry.parameters),
@@ -127,7 +131,7 @@ def gap(board: Board, entry: BoardEntry, ranked: Sequence[BoardEntry]) -> str:
 def setting(board: Board, title: str, value: Callable[[BoardEntry], str]) -> str:
     """One sentence: the usual value, then the rows that have another."""
     names = defaultdict(list)
-    for entry in board.scored:
+    for entry in board.models:
         names[value(entry)].append(entry.name)
     usual = max(names, key=lambda text: len(names[text]))
     if len(names) == 1:
@@ -138,6 +142,8 @@ def setting(board: Board, title: str, value: Callable[[BoardEntry], str]) -> str
 
 def extent(entry: BoardEntry) -> str:
     """How many runs are behind a row."""
+    if entry.trained_on:
+        return f"mean of {entry.seed_count} models" if entry.seed_count > 1 else "one model"
     folds = f"{entry.fold_count} folds" if entry.fold_count > 1 else ""
     seeds = f"mean of {entry.seed_count} seeds" if entry.seed_count > 1 else "one seed"
     return ", ".join(filter(None, [folds, seeds])) if entry.runs else UNKNOWN
@@ -159,7 +165,7 @@ def training_set(entry: BoardEntry) -> str:
 
     used = span([record.training_cases for record in records])
     available = span([record.training_cases + record.left_out_cases for record in records])
-    return f"capped at {used} of {available} cases{' per fold' if entry.fold_count > 1 else ''}"
+    return f"capped at {used} of {available} cases{' per fold' if records[0].folds > 1 else ''}"
 
 
 def overlap(entry: BoardEntry) -> float:
@@ -174,13 +180,18 @@ def notes(board: Board) -> Iterator[str]:
         for note in entry.notes:
             said["" if entry.predictions else f" {entry.status}", note].append(entry.name)
     for (status, note), names in said.items():
-        everyone = len(names) == len(board.entries if status else board.scored) > 1
+        everyone = len(names) == len(board.entries if status else board.models) > 1
         yield f"{'Every row' if everyone else ', '.join(names)}{status}: {note}"
 
 
 def seeds(board: Board) -> str:
-    single = [entry.name for entry in board.scored if entry.seed_count == 1]
-    if len(single) == len(board.scored):
+    single = [entry.name for entry in board.models if entry.seed_count == 1]
+    if board.trained_on and len(single) < len(board.models):
+        return (
+            "Each fold's and seed's model meets every case at its own threshold. Values are means "
+            "over those models, and intervals and tests include the variation between them."
+        )
+    if len(single) == len(board.models):
         return (
             "Intervals and tests are about these trained models, and leave out the variation "
             "between training seeds."
@@ -192,9 +203,10 @@ def seeds(board: Board) -> str:
 def conditions(board: Board) -> Iterator[str]:
     cases = board.cases
     unit = "distinct cases" if PATIENTS_UNKNOWN in board.marks else "patients"
-    budgets = {entry.budget for entry in board.scored}
+    budgets = {entry.budget for entry in board.models}
     sentences = [
-        f"{len(cases.labels):,} test cases, {cases.labels.sum():,} positive.",
+        f"{len(cases.labels):,} test {board.unit}, {cases.labels.sum():,} {board.class_names[1]}.",
+        RULES.get(board.described.rules.level, ""),
         f"95% intervals from {RESAMPLES:,} resamples of {cases.patient_count:,} {unit}.",
         setting(board, "Threshold", lambda entry: entry.score.predictions.rule),
         setting(board, "View", lambda entry: entry.view),
@@ -207,6 +219,8 @@ def conditions(board: Board) -> Iterator[str]:
         sentences.append(setting(board, "Folds", estimator))
     yield " ".join(filter(None, sentences))
     yield seeds(board)
+    for entry in board.comparators:
+        yield f"{entry.name} is never given to a model. Threshold: {entry.score.predictions.rule}."
     if len(board.scored) > 1:
         yield (
             "A gap is detectable at p < 0.05 in paired resamples, after Holm's correction for "
@@ -220,25 +234,14 @@ def conditions(board: Board) -> Iterator[str]:
         )
     if small := next((entry.small for entry in board.scored if entry.small), None):
         lesions = len(small.predictions.labels)
-        yield f"{lesions:,} positives have a lesion with a side under {SMALL_SIDE} original pixels."
-    cautions = [MARKS[mark] for mark in board.marks if mark in MARKS]
-    if budgets - {"paper", UNKNOWN}:
-        cautions.append("Training was not at the papers' budget, so this is no reproduction.")
-    yield from filter(None, [" ".join(cautions), board.refusal])
+        yield (
+            f"{lesions:,} {board.class_names[1]} cases have a lesion with a side under "
+            f"{SMALL_SIDE} original pixels."
+        )
+    yield from filter(None, [" ".join(cautions(board)), board.refusal])
 
 
-def overview(boards: Sequence[Board]) -> list[Section]:
-    """The recipe x data set table. With one data set, the comparison table is that already."""
-    if len(boards) < 2:
-        return []
-    cells: dict[str, list[Cell]] = defaultdict(lambda: [""] * len(boards))
-    for index, board in enumerate(boards):
-        for entry in board.entries:
-            cells[entry.name][index] = entry.auroc if entry.predictions else entry.status
-    matrix = Table(
-        "AUROC (95% interval) of each recipe on each data set",
-        ["Recipe", *(board.label for board in boards)],
-        [[name, *row] for name, row in cells.items()],
-        ["; ".join(board.title for board in boards) + "."],
-    )
-    return [Section("Overview", [matrix])]
+def cautions(board: Board) -> Iterator[str]:
+    yield from (MARKS[mark] for mark in board.marks if mark in MARKS)
+    if {entry.budget for entry in board.models} - {"paper", UNKNOWN}:
+        yield "Training was not at the papers' budget, so this is no reproduction."

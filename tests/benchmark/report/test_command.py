@@ -51,7 +51,7 @@ def test_a_file_without_validation_rows_is_cut_at_a_half(tmp_path, report, text)
     assert float(found["mine", "auroc"]["value"]) == pytest.approx(4 / 6)
     assert [found["mine", cell]["value"] for cell in ("tp", "fn", "fp", "tn")] == list("2111")
     assert "Threshold: 0.5" in output
-    assert "Patients are unknown" in output
+    assert "Where patients are unknown" in output
 
 
 def test_a_files_validation_rows_set_its_threshold_and_are_not_scored(tmp_path, report):

@@ -7,8 +7,9 @@ from PIL import Image
 
 from benchmark.report import publish, publish_entries
 from benchmark.report.entries import from_row
-from benchmark.report.figures import drawing
+from benchmark.report.figures import drawing, render
 from benchmark.runs import store
+from benchmark.scoring.predictions import Rules
 from tests.benchmark.report.made_up import write_row
 
 
@@ -44,22 +45,21 @@ def test_figures_are_embedded_saved_and_drawn_only_when_they_change(tmp_path, mo
     assert (run / "pictures" / "Frequency_response.png").read_bytes() not in embedded
     assert "Frequency response." in report
     drawn = {path.stem.removeprefix("toy-") for path in figures.glob("*.pdf")}
-    assert drawn == {"curves", "confusion", "forest", "training", "cost"}
+    assert drawn == {"curves", "confusion", "forest", "training", "cost", "flow"}
 
     use_cores(monkeypatch, 1)
-    redrawn, render = [], drawing.render
-    monkeypatch.setattr(
-        drawing, "render", lambda *order: redrawn.append(order[0]) or render(*order)
-    )
+    redrawn, draw = [], render.render
+    monkeypatch.setattr(render, "render", lambda *order: redrawn.append(order[0]) or draw(*order))
     publish(rows, tmp_path)
     assert redrawn == []
     (figures / "toy-cost.png").with_suffix(".pdf").unlink()
-    publish_entries([from_row(row, 0.99) for row in rows], tmp_path)
-    assert redrawn == ["confusion"]
+    publish_entries([from_row(row, Rules(0.99)) for row in rows], tmp_path)
+    assert redrawn == ["curves", "confusion"]
     assert (figures / "toy-cost.pdf").is_file()
     publish(rows[1:], tmp_path)
     assert {path.name for path in figures.glob("*.png")} == {
         "toy-curves.png",
+        "toy-flow.png",
         "toy-confusion.png",
         "mine.png",
     }

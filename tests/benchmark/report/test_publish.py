@@ -10,6 +10,7 @@ from benchmark.report import Section, Table, publish, publish_entries, show
 from benchmark.report.entries import from_row
 from benchmark.runs import store
 from benchmark.scoring import Estimate
+from benchmark.scoring.predictions import Rules
 from tests.benchmark.report.made_up import cohort, read_csv, results, write_row, write_run
 
 pytestmark = pytest.mark.usefixtures("no_drawing")
@@ -65,7 +66,7 @@ def test_each_fold_decides_at_its_own_validation_threshold(tmp_path):
     )
 
     def confusion(threshold):
-        publish_entries([from_row(store.Row("toy", "net", runs), threshold)], tmp_path)
+        publish_entries([from_row(store.Row("toy", "net", runs), Rules(threshold))], tmp_path)
         return [results(tmp_path)["net", cell]["value"] for cell in ("tp", "fn", "fp", "tn")]
 
     assert confusion("youden") == ["3", "1", "1", "3"]
@@ -158,7 +159,7 @@ def test_the_report_shows_measurements_the_audit_and_its_sections_in_order(tmp_p
     measured |= {"gflops": 4.1, "latency_ms": 12.0}
     rows = [write_row(tmp_path, "net", measurements=measured, dataset=name) for name in ("a", "b")]
     rows[0].runs[0].audit.write_text('{"findings": ["Two images are copies."]}')
-    entries = [from_row(row, 0.5) for row in rows]
+    entries = [from_row(row, Rules(0.5)) for row in rows]
     publish_entries(entries, tmp_path, [Section("Verdicts", ["It agrees."])])
     report = text(tmp_path, "results.md")
     for line in (
