@@ -33,7 +33,8 @@ CONFLICTS_SHOWN = 50
 
 def write_audit(manifest: Manifest, result: Audit, out: Path) -> None:
     openings = dict(OPENINGS)
-    if begins_with(out / RECORD, OPENINGS[RECORD]):  # version 0.1.0 did not sign its sheet
+    # Version 0.1.0 wrote no table of cases, and did not sign its sheet.
+    if begins_with(out / RECORD, OPENINGS[RECORD]) and not (out / CASES).exists():
         del openings[CONTACT_SHEET]
     refuse_overwriting(out, openings)
     write_text(out / RECORD, json.dumps(asdict(result), indent=2))

@@ -107,23 +107,30 @@ def _frame(planes: Sequence[np.ndarray], is_picture: bool) -> np.ndarray | None:
 def _only_region(marks: _Marks) -> np.ndarray | None:
     """The pixels that are at least half lit. None if there are several labels."""
     contrast = marks.contrast(marks.background)
-    peak = contrast.max()
-    ink = marks.values.reshape(contrast.size, -1)[contrast.argmax()]
-    from_ink = marks.contrast(ink)
+    height = _height(contrast)
+    from_ink = marks.contrast(marks.values[contrast == height][0])
     between = (contrast > 0) & (from_ink > 0)
     if not between.any():
         return contrast > 0
     shades = marks.values[between]
     is_whole = np.array_equal(shades, np.rint(shades))
-    if is_whole and (peak <= MAX_PLAIN_LABEL or (shades == shades[0]).all()):
+    if is_whole and (contrast.max() <= MAX_PLAIN_LABEL or (shades == shades[0]).all()):
         return None
-    ripple = RIPPLE * peak
-    if (from_ink[between] < ripple).any():
+    ripple = RIPPLE * height
+    if marks.layer.grid is None and (from_ink[between] < ripple).any():
         between = (contrast > ripple) & (from_ink > ripple)
-    is_probability = np.rint(peak) <= 1
+    is_probability = np.rint(height) <= 1
     if not is_probability and (between & _is_flat(marks.values)).sum() > FLAT_SHARE * between.sum():
         return None
-    return contrast >= peak / 2
+    return contrast >= height / 2
+
+
+def _height(contrast: np.ndarray) -> float:
+    """The lesion's plateau, which cubic resampling overshoots at the edge; else its peak."""
+    levels, counts = np.unique(
+        contrast[contrast >= (1 - 2 * RIPPLE) * contrast.max()], return_counts=True
+    )
+    return levels[counts.argmax() if counts.max() > FLAT_SHARE * counts.sum() else -1]
 
 
 def _is_flat(values: np.ndarray) -> np.ndarray:

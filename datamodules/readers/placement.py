@@ -68,9 +68,8 @@ def _flat_masks_slice(mask: Volume, image: Volume, stored_slice: int | None) -> 
 
 def _by_index(outline: Outline, image: Volume, stored_slice: int | None) -> np.ndarray:
     voxels, mask = outline.voxels, outline.source
-    if (
-        voxels.shape != image.shape and image.exif_orientation > 1
-    ):  # drawn by a tool that ignores it
+    # Some drawing tools ignore EXIF.
+    if voxels.shape != image.shape and image.exif_orientation > 1:
         from datamodules.readers.pictures import turned_by_exif
 
         voxels = np.stack([turned_by_exif(plane, image.exif_orientation) for plane in voxels])

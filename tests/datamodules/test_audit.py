@@ -101,7 +101,9 @@ def test_cases_as_read(tmp_path):
     assert "Images that state no pixel spacing, while others do: 1 of 3." in record["findings"][0]
 
 
-@pytest.mark.parametrize("name", ["cases_as_read.csv", "label_conflicts.png", "audit.json"])
+@pytest.mark.parametrize(
+    "name", ["cases_as_read.csv", "label_conflicts.png", "contact_sheet.png", "audit.json"]
+)
 def test_the_audit_replaces_its_own_files_and_no_others(tmp_path, name):
     rows = write_noise(tmp_path, 4)
     for _ in range(2):

@@ -68,6 +68,9 @@ EXACT = {
 SOFT = {
     "resized.png": np.asarray(Image.fromarray(LIT).resize((150, 110), 3).resize((64, 48), 3)),
     "blurred.png": gaussian_filter(LIT, 1.5),
+    "cubic.tif": np.asarray(
+        Image.fromarray(np.float32(LIT)).resize((71, 55), 3).resize((64, 48), 1)
+    ),
     "red.png": gaussian_filter(LIT, 1)[..., None] * np.uint8([1, 0, 0]),
     "alpha.png": gaussian_filter(LIT, 1)[..., None] * np.uint8([0, 0, 0, 1]),
     "red.jpg": LIT[..., None] * np.uint8([1, 0, 0]),
@@ -90,6 +93,7 @@ def test_a_soft_edge_is_cut_at_half_height(outline, tmp_path, name):
 
 TWO = ORGAN.astype(np.uint8) + MASK
 RED_GREEN = ((0, 0, 0), (255, 0, 0), (0, 255, 0))
+CLOSE = np.where(MASK, 102, (100 + np.arange(64) // 32) * ORGAN).astype(np.uint8)
 ATLAS = np.where(MASK, 117, np.arange(64, dtype=np.uint8) // 4 * 7 * ORGAN).astype(np.uint8)
 
 
@@ -100,6 +104,7 @@ ATLAS = np.where(MASK, 117, np.arange(64, dtype=np.uint8) // 4 * 7 * ORGAN).asty
         ("m.mha", lambda path: save_itk(path, TWO.astype(np.float32)), "1, 2", "2.0"),
         ("m.png", lambda path: save(path, np.uint8([0, 128, 255])[TWO]), "128, 255", "255"),
         ("m.png", lambda path: save(path, np.uint8([0, 255, 1])[TWO]), "1, 255", "1"),
+        ("m.nii", lambda path: save_itk(path, CLOSE), "100, 101, 102", "102"),
         ("m.png", lambda path: save(path, ATLAS), r"\d+, .* more", "117"),
         ("m.png", lambda path: save_palette(path, TWO, *RED_GREEN), "1, 2", "2"),
         ("m.png", lambda path: save(path, coloured(TWO, *RED_GREEN)), "00ff00, ff0000", "#00FF00"),
