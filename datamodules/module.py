@@ -13,6 +13,7 @@ from pytorch_lightning import LightningDataModule
 from torch.utils.data import DataLoader, Sampler
 
 from datamodules import sources
+from datamodules.audit import overlap
 from datamodules.augment import Augmentation
 from datamodules.dataset import (
     UNLABELLED,
@@ -148,7 +149,7 @@ class NoduleData(LightningDataModule):
         is_fixed = crop == "lesion" and all(sample.facts.has_fixed_crop for sample in seen)
         side = manifest.options.get("field_of_view") or (CT_FIELD_OF_VIEW if is_fixed else None)
         return {
-            "source": manifest.source,
+            **overlap.seen(manifest, seen),
             "crop": crop,
             "fixed_crop": crop == "lesion" and manifest.has_fixed_crops,
             "units": manifest.units,
@@ -156,8 +157,6 @@ class NoduleData(LightningDataModule):
             "window": manifest.options.get("window"),
             "field_of_view": side,
             "scalings": sorted({sample.facts.scaling for sample in seen}),
-            "pictures": sorted({sample.facts.picture for sample in seen}),
-            "patients": sorted({sample.patient for sample in seen if manifest.patients_known}),
         }
 
     def train_dataloader(self) -> DataLoader[Batch]:

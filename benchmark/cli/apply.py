@@ -33,8 +33,11 @@ def run(args: Namespace) -> int:
     scored = trained.score(args.data, args.mask)
     warn(scored.warnings)
     trained.write(scored, args.out)
-    if scored.table["label"].notna().any():
+    is_labelled = scored.table["label"].notna()
+    if (is_labelled & scored.is_new).any():
         api.report(path, out=args.out, verbose=True)
+    elif is_labelled.any():
+        print("No labelled case is new to this model, so there is no external score.")
     elif len(scored.table) == 1:
         case = scored.table.iloc[0]
         call = "positive" if case.decision else "negative"

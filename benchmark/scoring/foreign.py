@@ -85,7 +85,7 @@ def read_file(path: Path) -> pd.DataFrame:
             column = pd.Series(values.categories(sheet.column(title)), sheet.numbers)
             table[SUBGROUP + title[len(SUBGROUP) :].strip()] = column.mask(column == "")
 
-    parts = table["part"].str.casefold().map(PART_NAMES)
+    parts = table["part"].str.casefold().map(PART_NAMES | {"unused": "unused"})
     tested = table["id"].where(parts == "test")
     repeated = table.duplicated(["id", "fold"]) | (tested.notna() & tested.duplicated())
     faults = {

@@ -2,19 +2,22 @@
 
 import json
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
 from benchmark.runs import store
+from benchmark.runs.cohort import Cohort
 from benchmark.scoring.runs import run_threshold
 from benchmark.training.predictions import predict
-from benchmark.training.restore import Restored, data_warnings, restore
+from benchmark.training.restore import Restored, data_warnings, overlap_warnings, restore
 from datamodules import sources
-from datamodules.manifest import SIMULATED
+from datamodules.audit import overlap
+from datamodules.manifest import SIMULATED, Exclusion
 from datamodules.module import NoduleData
 from datamodules.splits import describe
 from datamodules.utils.errors import InputError, UnsupportedError
@@ -35,6 +38,12 @@ class Scored:
     table: pd.DataFrame
     data: NoduleData
     warnings: list[str]
+    # The cases that are not new. They have predictions, and count in no score.
+    shared: tuple[Exclusion, ...]
+
+    @property
+    def is_new(self) -> pd.Series:
+        return ~self.table["id"].isin([case for one in self.shared for case in one.ids])
 
 
 class TrainedModel:
@@ -85,15 +94,20 @@ class TrainedModel:
 
     def score(self, source: str | Path, mask: str | Path | None = None) -> Scored:
         data = self._prepare(sources.absolute(str(source)), mask)
+        saw, samples = _seen_by_any(self._members), data.manifest.samples
+        is_labelled = any(sample.label is not None for sample in samples)
+        if is_labelled and (mismatch := overlap.task_mismatch(saw, data.manifest)):
+            raise InputError(mismatch)
         with quiet_lightning():
             tables = [predict(m.cli.scoring_trainer(), m.cli.model, data) for m in self._members]
         logits = np.mean([table["logit"] for table in tables], axis=0)
         decisions = (logits >= self.logit_threshold).astype(int)
         table = tables[0].assign(logit=logits, probability=expit(logits), decision=decisions)
-        found = data_warnings(data, _seen_by_any(self._members))
+        shared = overlap.shared(saw, data.manifest, samples)
+        found = [*overlap_warnings(shared, len(samples)), *data_warnings(data, saw)]
         if SIMULATED in self.record.marks:
             found.append(f"It was trained on {SIMULATED} data.")
-        return Scored(table, data, found)
+        return Scored(table, data, found, shared)
 
     def _prepare(self, source: str, mask: str | Path | None) -> NoduleData:
         if mask and sources.parse(source).source != "image":
@@ -117,9 +131,12 @@ class TrainedModel:
         """The predictions, with all that a report needs to score them."""
         check_own_files(out)
         manifest, record = scored.data.manifest, self.record
-        table = scored.table if manifest.patients_known else scored.table.assign(patient="")
+        table = scored.table.assign(part=np.where(scored.is_new, "test", "unused"))
+        table = table if manifest.patients_known else table.assign(patient="")
         write_csv(out / store.PREDICTIONS, table)
-        write_csv(out / store.SPLIT, describe(manifest, scored.data.parts))
+        parts = replace(scored.data.parts, test=scored.data.parts.test[scored.is_new])
+        write_csv(out / store.SPLIT, describe(manifest, parts))
+        Cohort.of(manifest, scored.shared).write(out / store.COHORT)
         applied = store.Applied(
             dataset=manifest.name,
             recipe=record.recipe,
@@ -140,13 +157,12 @@ def check_own_files(out: Path) -> None:
     refuse_overwriting(out, {store.APPLIED: '{\n  "dataset":', store.PREDICTIONS: OPENING})
     path, applied = out / store.PREDICTIONS, out / store.APPLIED
     if not applied.exists():
-        if (out / store.SPLIT).exists():
-            raise would_overwrite(out / store.SPLIT)
+        for other in filter(Path.exists, (out / store.SPLIT, out / store.COHORT)):
+            raise would_overwrite(other)
     elif path.exists() and file_key(path) not in applied.read_text(encoding="utf-8"):
         raise would_overwrite(path)
 
 
-def _seen_by_any(members: list[Restored]) -> dict[str, object]:
-    lists = ("pictures", "patients", "scalings")
-    merged = {name: sorted({one for m in members for one in m.saw[name]}) for name in lists}
-    return members[0].saw | merged
+def _seen_by_any(members: list[Restored]) -> dict[str, Any]:
+    scalings = sorted({one for member in members for one in member.saw["scalings"]})
+    return overlap.union(*(member.saw for member in members)) | {"scalings": scalings}

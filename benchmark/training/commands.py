@@ -13,7 +13,7 @@ from benchmark.scoring.runs import run_threshold
 from benchmark.training.fit import build_trainer, check, fit
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.predictions import predict
-from benchmark.training.restore import data_warnings, restore, stored_config, warn
+from benchmark.training.restore import data_warnings, restore, shared_cases, stored_config, warn
 from datamodules.utils.errors import InputError
 from datamodules.utils.files import write_csv
 from datamodules.utils.overwriting import refuse_overwriting
@@ -84,7 +84,7 @@ def _use_checkpoint(
 ) -> None:
     restored = restore(args.ckpt_path, configs, options)
     cli, data = restored.cli, restored.data(new_source_is_all_test=command == "predict")
-    warn(data_warnings(data, restored.saw))
+    warn([*shared_cases(data, restored.saw), *data_warnings(data, restored.saw)])
     trainer = cli.build_trainer()
     if command == "predict":
         if trainer.world_size > 1:

@@ -11,7 +11,7 @@ from benchmark.config import needs
 from benchmark.config.effects import canonical, is_among
 from benchmark.runs import keys, store
 from benchmark.training.parser import RecipeCLI
-from benchmark.training.restore import load_weights, overlap_warnings, warn
+from benchmark.training.restore import load_weights, shared_cases, warn
 from benchmark.training.writer import log_stored_curves, write_config, write_run
 from datamodules.splits import assign
 from models.classifier import Classifier
@@ -96,7 +96,7 @@ def _start(cli: RecipeCLI) -> tuple[Path | None, list[str]]:
     path = Path(cli.recipe["ckpt_path"])
     checkpoint = load_weights(cli.model, path)
     is_same_data = checkpoint["config"]["data"]["source"] == cli.datamodule.source
-    leaks = overlap_warnings(cli.datamodule, checkpoint["saw"])
+    leaks = shared_cases(cli.datamodule, checkpoint["saw"])
     leaks = [f"Leak from the starting weights: {leak}" for leak in leaks]
     warn(leaks)
     if "optimizer_states" in checkpoint and is_same_data:

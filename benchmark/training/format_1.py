@@ -1,9 +1,10 @@
-"""What a run of format 1 did not record of its data: their orientation and their units."""
+"""What a run of format 1 did not record of its data: their orientation, units and thumbnails."""
 
 from typing import Any
 
 from benchmark.config.recipes import Config
 from datamodules import sources
+from datamodules.audit import overlap
 from datamodules.manifest import Manifest
 from datamodules.utils.errors import InputError
 
@@ -21,16 +22,22 @@ def complete(saw: dict[str, Any], data: Config) -> dict[str, Any]:
     """From its training data, if they are still there. Else it reads scans as it did: as stored."""
     if "units" in saw:
         return saw
+    pictures = set(saw["pictures"])
     for orientation in ("standard", "stored"):
         manifest = _reload(data, orientation)
-        if manifest and set(saw["pictures"]) <= {one.facts.picture for one in manifest.samples}:
+        if manifest and pictures <= {one.facts.picture for one in manifest.samples}:
             is_ct = all(one.facts.is_ct for one in manifest.samples)
-            return saw | {
-                "orientation": orientation,
-                "units": manifest.units,
-                "fixed_crop": saw["crop"] == "lesion" and manifest.has_fixed_crops,
-                "is_sure_of_units": manifest.units == "pixels" or manifest.is_public or is_ct,
-            }
+            trained = [one for one in manifest.samples if one.facts.picture in pictures]
+            return (
+                saw
+                | overlap.seen(manifest, trained)
+                | {
+                    "orientation": orientation,
+                    "units": manifest.units,
+                    "fixed_crop": saw["crop"] == "lesion" and manifest.has_fixed_crops,
+                    "is_sure_of_units": manifest.units == "pixels" or manifest.is_public or is_ct,
+                }
+            )
     return saw | {"orientation": "stored", "units": None, "is_sure_of_units": False}
 
 

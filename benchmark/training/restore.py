@@ -13,7 +13,8 @@ from benchmark.config.recipes import Config
 from benchmark.training import format_1
 from benchmark.training.parser import RecipeCLI
 from datamodules import sources
-from datamodules.manifest import IN_UNITS, Manifest
+from datamodules.audit import overlap
+from datamodules.manifest import IN_UNITS, Exclusion, Manifest
 from datamodules.module import NoduleData
 from datamodules.utils.errors import InputError
 from models.base import Model
@@ -101,23 +102,19 @@ def _preparation(manifest: Manifest, saw: dict[str, Any]) -> dict[str, Any]:
     return {name: saw[name] for name in names if saw[name]}
 
 
-def overlap_warnings(data: NoduleData, saw: dict[str, Any]) -> list[str]:
-    """What training has seen of these data's test part."""
+def shared_cases(data: NoduleData, saw: dict[str, Any]) -> list[str]:
+    """What training has seen of these data's test part, in words."""
     tested = data.samples(data.parts.test)
-    pictures, patients = set(saw["pictures"]), set(saw["patients"])
-    warnings = []
-    if count := sum(sample.facts.picture in pictures for sample in tested):
-        warnings.append(f"{count} of these {len(tested)} images were used in training.")
-    if count := len({sample.patient for sample in tested} & patients):
-        warnings.append(f"{count} of these patients' ids were used in training.")
-    if {saw["source"], data.manifest.source} == {"lidc", "luna16"}:
-        warnings.append("LUNA16's scans are LIDC's, so training may have used these patients.")
-    return warnings
+    return overlap_warnings(overlap.shared(saw, data.manifest, tested), len(tested))
+
+
+def overlap_warnings(shared: Sequence[Exclusion], cases: int) -> list[str]:
+    return [f"{len(one.ids):,} of {cases:,} cases are not new: {one.reason}." for one in shared]
 
 
 def data_warnings(data: NoduleData, saw: dict[str, Any]) -> list[str]:
-    """What the user should know before trusting scores of these data's test part."""
-    warnings = overlap_warnings(data, saw)
+    """What the user should know before trusting scores of these data, besides overlap."""
+    warnings = []
     scalings = {sample.facts.scaling for sample in data.samples(data.parts.test)}
     if other := scalings - set(saw["scalings"]):
         warnings.append(

@@ -11,6 +11,7 @@ from pytorch_lightning import Trainer
 
 from benchmark.config.departures import budget_name, departures
 from benchmark.runs import keys, store
+from benchmark.runs.cohort import Cohort
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.predictions import predict
 from datamodules.splits import SUBGROUP, describe, fold_count, protocol_name
@@ -43,6 +44,9 @@ def write_run(cli: RecipeCLI, folder: Path, notes: list[str]) -> None:
     model.to(trainer.strategy.root_device).eval()
     write_text(folder / store.MEASUREMENTS, json.dumps(model.measurements(data), indent=2))
     model.draw(data, folder)
+    Cohort.of(data.manifest).write(
+        store.cohort_path(folder.parents[1], data.manifest.fingerprint())
+    )
     store.mark_complete(folder, _record(cli, notes))
 
 

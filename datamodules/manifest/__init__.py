@@ -16,6 +16,10 @@ SIMULATED = "simulated"
 PARTIAL = "partial copy"
 PATIENTS_UNKNOWN = "patients unknown"
 
+UNNAMED_CLASSES = ("negative", "positive")
+# The classes of the tasks that the public data sets have.
+TASKS = {"malignancy": ("benign", "malignant"), "nodule present": ("without nodule", "with nodule")}
+
 Crop = Literal["auto", "whole", "lesion"]
 Drop = Literal["missing_files", "conflicting_copies"]
 Units = Literal["mm", "pixels", "mixed"]
@@ -39,6 +43,10 @@ class Entry:
     covariates: Mapping[str, str | float | None] = field(default_factory=dict)
     # Columns that no model sees: subgroups, and whatever else the audit should try as a shortcut.
     metadata: Mapping[str, str] = field(default_factory=dict)
+    # Clinical scores: a number, or a level's rank. No model sees them either.
+    comparators: Mapping[str, float | None] = field(default_factory=dict)
+    # What the slices or views of one of a patient's lesions share.
+    lesion: str = ""
     window: Window | None = None
     # The side of a lesion crop in mm. Without it, CT has a standard one and others fit the lesion.
     field_of_view: float | None = None
@@ -128,6 +136,13 @@ class Description:
 
     covariates: tuple[str, ...] = ()
     subgroups: tuple[str, ...] = ()
+    # The cut points of numeric subgroups.
+    cuts: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    # Each clinical score's levels, lowest first. A numeric one has none.
+    comparators: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    class_names: tuple[str, str] = UNNAMED_CLASSES
+    # What the classes mean, such as "malignancy". Empty if nothing says.
+    task: str = ""
     marks: tuple[str, ...] = ()
     crop: Crop = "auto"
     # The images are patches around a lesion, so there is no whole image to show.

@@ -30,10 +30,10 @@ def sets_of_equals(keys: Iterable[Hashable]) -> list[list[int]]:
     return [members for members in positions.values() if len(members) > 1]
 
 
-def thumbnails(facts: Sequence[Facts]) -> np.ndarray:
+def thumbnails(pictures: Sequence[str]) -> np.ndarray:
     """One row per picture, scaled so that a dot product is a correlation."""
-    levels = np.frombuffer(b"".join(bytes.fromhex(one.thumbnail) for one in facts), np.uint8)
-    rows = levels.reshape(len(facts), -1).astype(np.float32)
+    levels = np.frombuffer(b"".join(map(bytes.fromhex, pictures)), np.uint8)
+    rows = levels.reshape(len(pictures), -1).astype(np.float32)
     return _unit(rows - rows.mean(axis=1, keepdims=True))
 
 
@@ -44,7 +44,7 @@ def near_pairs(facts: Sequence[Facts]) -> list[tuple[int, int]]:
     positions = [position_of[picture] for picture in pictures]
     pairs = Cache("duplicates").get(
         content_key(pictures, source_key(Path(__file__))),
-        lambda: similar_rows(thumbnails([facts[position] for position in positions])),
+        lambda: similar_rows(thumbnails([facts[at].thumbnail for at in positions])),
     )
     return [(positions[first], positions[second]) for first, second in pairs]
 

@@ -54,6 +54,22 @@ def covariate(sheet: Sheet, name: str, problems: list[str]) -> Sequence[str | fl
     return [None if is_missing(cell) else _squeezed(cell) for cell in cells]
 
 
+def ranks(
+    sheet: Sheet, name: str, levels: Sequence[str], problems: list[str]
+) -> list[float | None]:
+    """Each cell's place among the levels. Without levels, the column is numeric."""
+    if not levels:
+        return numbers(sheet, name, problems)
+    places = {label_key(level).replace(" ", ""): float(rank) for rank, level in enumerate(levels)}
+    found = [places.get(label_key(cell).replace(" ", "")) for cell in sheet.column(name)]
+    problems += [
+        f"row {number}: {name} is {cell!r}. Use one of {', '.join(levels)}, or nothing"
+        for number, cell, rank in zip(sheet.numbers, sheet.column(name), found, strict=True)
+        if rank is None and not is_missing(cell)
+    ]
+    return found
+
+
 def categories(cells: Sequence[str]) -> list[str]:
     """Each value in the commonest of its spellings, so that `GE` and `ge` are one subgroup."""
     spelling: dict[str, str] = {}

@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from datamodules.manifest import Listing, Manifest
+from datamodules.manifest import TASKS, Listing, Manifest
 from datamodules.manifest.checking import check
 from datamodules.readers import formats, sheets
 from datamodules.sources import cards
@@ -112,6 +112,7 @@ def load(data: str, labelled: bool = True, options: Mapping[str, Any] | None = N
                 f"`nodulebench download {named.name}`, or name your copy as {named.name}=FOLDER."
             )
         listing = without_excluded(named.read(location.path, chosen), chosen.exclude)
+        listing = replace(listing, task=named.task, class_names=TASKS[named.task])
     return check(
         _with_card(listing, chosen),
         name=location.name,

@@ -8,6 +8,7 @@ from datamodules.readers.files import Files
 from datamodules.readers.sheets import read_sheet
 from datamodules.sources.cards import Options
 from datamodules.sources.named import (
+    BI_RADS,
     MALIGNANCY,
     NORMAL,
     Dataset,
@@ -25,6 +26,7 @@ WORKBOOK = "BrEaST-Lesions-USG-clinical-data-Dec-15-2023.xlsx"
 # What is known before anyone judges the lesion. The other columns are a radiologist's reading
 # of it (shape, margin, BI-RADS...) or its pathology, and would hand a model the answer.
 COVARIATES = ("Age", "Tissue_composition", "Signs", "Symptoms")
+LEVELS = ("2", "3", "4a", "4b", "4c", "5")
 
 
 def read(folder: Path, _options: Options) -> Listing:
@@ -32,6 +34,7 @@ def read(folder: Path, _options: Options) -> Listing:
     images = find_one(folder, "case*.png").parent
     problems = list(sheet.problems)
     covariates = {name: values.covariate(sheet, name, problems) for name in COVARIATES}
+    grades = values.ranks(sheet, "BIRADS", LEVELS, problems=[])  # normal cases have a 1
     pixel_cm = values.numbers(sheet, "Pixel_size", problems)
     rows = list(sheet.records("Image_filename", "Mask_tumor_filename", "Classification"))
     normal = [Path(image).stem for image, _, label in rows if label.casefold() == "normal"]
@@ -42,6 +45,7 @@ def read(folder: Path, _options: Options) -> Listing:
             label=meaning(label, MALIGNANCY, sheet.path),
             origin=Files(images / image, (images / mask,), pixel_mm=10 * (pixel_cm[index] or 0)),
             covariates={name: column[index] for name, column in covariates.items()},
+            comparators={BI_RADS: grades[index]},
         )
         for index, (image, mask, label) in enumerate(rows)
         if label.casefold() != "normal"
@@ -50,6 +54,7 @@ def read(folder: Path, _options: Options) -> Listing:
         entries=entries,
         problems=problems,
         covariates=COVARIATES,
+        comparators={BI_RADS: LEVELS},
         marks=partial_if(len(entries) < LESIONS),
         crop="lesion",
         excluded=Exclusion.of(NORMAL, normal),

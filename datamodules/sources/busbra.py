@@ -3,10 +3,12 @@
 from pathlib import Path
 
 from datamodules.manifest import Entry, Listing
+from datamodules.readers import values
 from datamodules.readers.files import Files
 from datamodules.readers.sheets import read_sheet
 from datamodules.sources.cards import Options
 from datamodules.sources.named import (
+    BI_RADS,
     MALIGNANCY,
     Dataset,
     find_one,
@@ -19,6 +21,7 @@ from datamodules.utils.errors import InputError
 
 IMAGES = 1875
 TABLE = "bus_data.csv"
+LEVELS = ("2", "3", "4", "5")
 
 
 class BusbraOptions(Options):
@@ -28,7 +31,9 @@ class BusbraOptions(Options):
 
 def listed(table: Path, folds: dict[str, int]) -> list[Entry]:
     """Every row of the publisher's table. Its stated sizes are sometimes wrong, and unused."""
-    rows = read_sheet(table, ["ID", "Case"]).records("ID", "Case", "Pathology", "Device")
+    sheet = read_sheet(table, ["ID", "Case"])
+    rows = sheet.records("ID", "Case", "Pathology", "Device")
+    grades = values.ranks(sheet, "BIRADS", LEVELS, problems=[])
     return [
         Entry(
             id=name,
@@ -40,8 +45,9 @@ def listed(table: Path, folds: dict[str, int]) -> list[Entry]:
             ),
             fold=folds.get(name),
             metadata={"Device": device},
+            comparators={BI_RADS: grade},
         )
-        for name, case, pathology, device in rows
+        for (name, case, pathology, device), grade in zip(rows, grades, strict=True)
     ]
 
 
@@ -57,7 +63,12 @@ def read(folder: Path, options: BusbraOptions) -> Listing:
         rows = read_sheet(fold_file, ["ID", "kFold"]).records("ID", "kFold")
         folds = {name: meaning(fold, numbers, fold_file) for name, fold in rows}
     entries = on_disk(listed(table, folds))
-    return Listing(entries=entries, subgroups=("Device",), marks=partial_if(len(entries) < IMAGES))
+    return Listing(
+        entries=entries,
+        subgroups=("Device",),
+        comparators={BI_RADS: LEVELS},
+        marks=partial_if(len(entries) < IMAGES),
+    )
 
 
 DATASET = Dataset(

@@ -7,16 +7,17 @@ from typing import Literal, get_args
 from datamodules.readers.sheets import Sheet, plain
 
 Role = Literal[
-    "image", "label", "id", "patient", "mask", "mask2", "mask_label", "part",
+    "image", "label", "id", "patient", "mask", "mask2", "mask_label", "part", "lesion",
     "x", "y", "z", "width", "height", "x_mm", "y_mm", "z_mm", "pixel_mm",
 ]  # fmt: skip
-# Overlooking either column would let a patient, or a test case, into training.
+# Overlooking one of these columns would let a patient, a lesion or a test case into training.
 OTHER_NAMES = {
     "patient": (
         *(f"patient {word}" for word in ("id", "no", "number", "code", "name")),
         *("subject", "subject id", "mrn", "pid"),
     ),
     "part": ("split",),
+    "lesion": ("lesion id",),
 }
 # It overrides what the files state, so a column's name alone is not enough.
 ONLY_BY_CARD = ("pixel_mm",)

@@ -11,7 +11,13 @@ from datamodules.readers.formats import SUFFIXES, files_behind, is_dicom
 from datamodules.readers.values import label_key
 from datamodules.sources.cohort import column_of, select
 from datamodules.sources.paths import all_files, is_clutter, subfolders
-from datamodules.sources.table import PART_NAMES, LabelOptions, meanings_of, unknown_label
+from datamodules.sources.table import (
+    PART_NAMES,
+    LabelOptions,
+    classes_and_task,
+    meanings_of,
+    unknown_label,
+)
 from datamodules.utils.errors import InputError
 
 MASK_ENDING = re.compile(r"([_-]mask([_-]?\d+)?|\.seg)$")
@@ -31,7 +37,8 @@ def read_folder(folder: Path, options: LabelOptions, labelled: bool) -> Listing:
             "benign and malignant, or list them in a table."
         )
     cohort = select(options.exclude, column_of(rows, "id"), lambda name: column_of(rows, name))
-    meanings = meanings_of([rows[row]["label"] for row in cohort.kept], options, folder)
+    labels = [rows[row]["label"] for row in cohort.kept]
+    meanings = meanings_of(labels, options, folder)
     entries, problems = [], []
     for image, row in ((images[row], rows[row]) for row in cohort.kept):
         name, kind = row["id"], row["label"]
@@ -55,6 +62,7 @@ def read_folder(folder: Path, options: LabelOptions, labelled: bool) -> Listing:
         marks=(PATIENTS_UNKNOWN,),
         excluded=skipped + cohort.excluded,
         notes=cohort.notes,
+        **classes_and_task(labels, meanings, options),
     )
 
 

@@ -13,6 +13,7 @@ from datamodules.utils.errors import InputError
 Value = TypeVar("Value")
 MALIGNANCY = {"benign": 0, "malignant": 1}
 BINARY = {"0": 0, "1": 1}
+BI_RADS = "BI-RADS"
 NORMAL = "they are normal, with no lesion to classify"
 
 
@@ -30,6 +31,7 @@ class Remote:
 class Dataset:
     name: str
     modality: str
+    # One of `manifest.TASKS`.
     task: str
     # What a whole copy holds.
     expected: str

@@ -1,24 +1,27 @@
 """A user's own table: one row per case."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
-from datamodules.manifest import PATIENTS_UNKNOWN, Entry, Exclusion, Listing
+from datamodules.manifest import PATIENTS_UNKNOWN, TASKS, UNNAMED_CLASSES, Entry, Exclusion, Listing
 from datamodules.readers import values
 from datamodules.readers.cases import Box
 from datamodules.readers.files import Files
 from datamodules.readers.sheets import Sheet, plain, read_sheet
-from datamodules.sources.cards import MaskOptions, Names
+from datamodules.sources.cards import AS_LIST, NOTHING, MaskOptions, Names
 from datamodules.sources.cohort import select
 from datamodules.sources.columns import Role, cells_of, find_titles, sources_of
 from datamodules.sources.paths import local_path, local_paths
 from datamodules.utils.errors import InputError
 
 GEOMETRY = ("x", "y", "z", "width", "height", "x_mm", "y_mm", "z_mm", "pixel_mm")
+NO_NAME = re.compile(r"[\d\W]+|.|true|false|yes|no", re.IGNORECASE)
 PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation"), "val"),
@@ -29,6 +32,8 @@ PART_NAMES = {
 class LabelOptions(MaskOptions):
     positive: Names = ()
     negative: Names = ()
+    # These and a table's others with `exclude=True` change no prediction, so they are in no key.
+    task: str = Field("", exclude=True)
 
 
 class TableOptions(LabelOptions):
@@ -36,6 +41,30 @@ class TableOptions(LabelOptions):
     columns: dict[Role, str] = Field(default_factory=dict)
     covariates: Names = ()
     subgroups: Names = ()
+    cuts: dict[str, Annotated[tuple[float, ...], AS_LIST]] = Field({}, exclude=True)
+    comparators: dict[str, Names] = Field({}, exclude=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _subgroups_with_cuts(cls, card: dict[str, Any]) -> dict[str, Any]:
+        """`subgroups` may be a map from each column to its cut points, or to nothing."""
+        if not isinstance(subgroups := card.get("subgroups"), dict):
+            return card
+        cuts = {
+            name: points for name, points in subgroups.items() if points and points not in NOTHING
+        }
+        return card | {"subgroups": list(subgroups), "cuts": cuts}
+
+    @field_validator("comparators")
+    @classmethod
+    def _scales(cls, given: dict[str, tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+        scales = {name: () if levels == ("numeric",) else levels for name, levels in given.items()}
+        for name, levels in scales.items():
+            if levels and (
+                len(levels) < 2 or len(set(map(values.label_key, levels))) < len(levels)
+            ):
+                raise ValueError(f"give {name} as numeric, or as its levels from lowest to highest")
+        return scales
 
 
 def read_table(path: Path, options: TableOptions, labelled: bool) -> Listing:
@@ -44,7 +73,7 @@ def read_table(path: Path, options: TableOptions, labelled: bool) -> Listing:
     required = [name for role in roles for name in sources_of(named.get(role, role))]
     whole = read_sheet(path, required, options.sheet, takes_card=True)
     titles = find_titles(whole, named)
-    _require_honest_covariates(path, options.covariates, titles)
+    _require_honest_covariates(path, options, titles)
     images = cells_of(whole, titles["image"])
     ids = cells_of(whole, titles["id"]) if "id" in titles else _default_ids(images)
 
@@ -71,7 +100,13 @@ def _listing(
         role: values.numbers(sheet, titles[role], problems) for role in GEOMETRY if role in titles
     }
     covariates = {name: values.covariate(sheet, name, problems) for name in options.covariates}
+    scores = {
+        n: values.ranks(sheet, n, levels, problems) for n, levels in options.comparators.items()
+    }
     metadata = _metadata(sheet, titles, options)
+    for name in options.cuts:
+        values.numbers(sheet, name, problems)
+    lesions = _lesions(text, len(ids))
     meanings = meanings_of(text.get("label", []), options, sheet.path)
     has_parts = any(text.get("part", []))
 
@@ -102,13 +137,15 @@ def _listing(
         entries.append(
             Entry(
                 id=ids[index] or f"row {number}",
-                patient=cells.get("patient") or image,
+                patient=cells.get("patient") or lesions[index] or image,
                 label=label,
                 origin=origin,
                 where=f"row {number}",
                 part=part,
                 covariates={name: column[index] for name, column in covariates.items()},
                 metadata={name: column[index] for name, column in metadata.items()},
+                comparators={name: column[index] for name, column in scores.items()},
+                lesion=lesions[index],
             )
         )
     return Listing(
@@ -116,8 +153,35 @@ def _listing(
         problems=problems,
         covariates=options.covariates,
         subgroups=options.subgroups,
+        cuts=options.cuts,
+        comparators=options.comparators,
+        **classes_and_task(text.get("label", []), meanings, options),
         marks=() if "patient" in titles else (PATIENTS_UNKNOWN,),
     )
+
+
+def _lesions(text: dict[str, list[str]], count: int) -> list[str]:
+    """Without patients, a value that most rows share is a kind of lesion or a number, and no id."""
+    lesions = ["" if values.is_missing(cell) else cell for cell in text.get("lesion", [""] * count)]
+    commonest = max(Counter(filter(None, lesions)).values(), default=0)
+    return lesions if "patient" in text or commonest <= count / 4 else [""] * count
+
+
+def classes_and_task(
+    labels: Sequence[str], meanings: dict[str, int], options: LabelOptions
+) -> dict[str, Any]:
+    """The user's own words for the classes, unless they are only numbers or yes and no."""
+    words = sorted(set(values.categories(labels)))
+    own = ([word for word in words if meanings.get(values.label_key(word)) == c] for c in (0, 1))
+    names = tuple(
+        " or ".join(found) if 0 < len(found) <= 3 and not any(map(NO_NAME.fullmatch, found)) else ""
+        for found in own
+    )
+    implied = {classes: task for task, classes in TASKS.items()}.get(
+        tuple(map(str.casefold, names)), ""
+    )  # type: ignore[arg-type]
+    task = options.task.casefold() or implied
+    return {"class_names": names if all(names) else TASKS.get(task, UNNAMED_CLASSES), "task": task}
 
 
 def meanings_of(labels: Sequence[str], options: LabelOptions, path: Path) -> dict[str, int]:
@@ -151,17 +215,22 @@ def _default_ids(images: Sequence[str]) -> list[str]:
     return ids
 
 
-def _require_honest_covariates(
-    path: Path, covariates: Sequence[str], titles: dict[str, str]
-) -> None:
-    if {*map(plain, sources_of(titles.get("label", "label")))} & {*map(plain, covariates)}:
+def _require_honest_covariates(path: Path, options: TableOptions, titles: dict[str, str]) -> None:
+    covariates = set(map(plain, options.covariates))
+    if covariates.intersection(map(plain, sources_of(titles.get("label", "label")))):
         raise InputError(f"{path}: the label cannot be a covariate. Take it out of `covariates`.")
+    for name in options.comparators:
+        if plain(name) in covariates:
+            raise InputError(
+                f"{path}: {name} is a comparator, which no model may see. Take it out of "
+                "`covariates` or `comparators`."
+            )
 
 
 def _metadata(sheet: Sheet, titles: dict[str, str], options: TableOptions) -> dict[str, list[str]]:
     """The subgroups, and every other column without a role."""
     in_roles = (name for title in titles.values() for name in sources_of(title))
-    claimed = set(map(plain, [*in_roles, *options.subgroups]))
+    claimed = set(map(plain, [*in_roles, *options.subgroups, *options.comparators]))
     counts = Counter(map(plain, sheet.header))
     others = [t for t in sheet.header if t and counts[plain(t)] == 1 and plain(t) not in claimed]
     return {name: values.categories(sheet.column(name)) for name in [*options.subgroups, *others]}

@@ -9,7 +9,7 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 # Modules that draw, measure or explain a model, and so cannot change its predictions.
-REPORTING_MODULES = ("figures", "cost", "heat_maps", "image_sheet", "summary")
+REPORTING_MODULES = ("figures", "cost", "heat_maps", "image_sheet", "summary", "audit", "overlap")
 PACKAGES = ("models", "datamodules")
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 

@@ -13,6 +13,7 @@ from pydantic import TypeAdapter
 from pytorch_lightning import Trainer
 from pytorch_lightning.plugins import TorchCheckpointIO
 
+from datamodules.audit import overlap
 from datamodules.module import NoduleData
 from datamodules.utils.errors import InputError
 from datamodules.utils.files import atomic
@@ -56,9 +57,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
 def record_training(model: Any, trainer: Trainer, data: NoduleData) -> dict[str, Any]:
     """The config of a fit, and the cases that this fit and any before it have seen."""
-    saw, earlier = data.describe_training(), model.training_record.get("saw", {})
-    for name in ("pictures", "patients"):
-        saw[name] = sorted({*saw[name], *earlier.get(name, ())})
+    saw = overlap.union(data.describe_training(), model.training_record.get("saw", {}))
     config = {"trainer": {"precision": trainer.precision}, "data": dict(data.hparams)}
     return {"config": model.run_config or config, "saw": saw}
 
