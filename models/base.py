@@ -86,6 +86,9 @@ class Model(LightningModule):
             if backbone.pretrained:
                 weights_file(backbone.name)
 
+    def check_external(self, trained_on: NoduleData, data: NoduleData) -> None:
+        """Before training: raise UnsupportedError if the trained model could not score `data`."""
+
     def check_units(self, data: NoduleData, is_trained: bool = False) -> None:
         """Refuse to mix pixels with mm, within these data or between them and its training data."""
         name, units = data.manifest.name, data.manifest.units

@@ -12,8 +12,8 @@ Seen = Mapping[str, Any]
 LISTS = ("pictures", "patients", "header_patients", "thumbnails")
 # Sets that are cut from LIDC-IDRI's scans.
 OF_LIDC = {"lidc", "luna16"}
-# Resizing and recompression leave a thumbnail almost as it was. Other lesions can reach 0.99.
-COPY_CORRELATION = 0.998
+# Resizing and recompression leave a thumbnail almost as it was. Other lesions can pass 0.98.
+COPY_CORRELATION = 0.99
 
 
 def seen(manifest: Manifest, samples: Sequence[Sample]) -> dict[str, Any]:

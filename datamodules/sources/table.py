@@ -21,6 +21,8 @@ from datamodules.sources.paths import local_path, local_paths
 from datamodules.utils.errors import InputError
 
 GEOMETRY = ("x", "y", "z", "width", "height", "x_mm", "y_mm", "z_mm", "pixel_mm")
+# By the positive class's name.
+IMPLIED_TASKS = {"malignant": "malignancy", "nodule": "nodule present"}
 NO_NAME = re.compile(r"[\d\W]+|.|true|false|yes|no", re.IGNORECASE)
 PART_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
@@ -177,10 +179,7 @@ def classes_and_task(
         " or ".join(found) if 0 < len(found) <= 3 and not any(map(NO_NAME.fullmatch, found)) else ""
         for found in own
     )
-    implied = {classes: task for task, classes in TASKS.items()}.get(
-        tuple(map(str.casefold, names)), ""
-    )  # type: ignore[arg-type]
-    task = options.task.casefold() or implied
+    task = options.task.casefold() or IMPLIED_TASKS.get(names[1].casefold(), "")
     return {"class_names": names if all(names) else TASKS.get(task, UNNAMED_CLASSES), "task": task}
 
 

@@ -102,6 +102,13 @@ class Cdlr(FittedState, Classifier, cuda_graph_safe=True):
         if self.radiomics:
             feature_names(self.radiomics)
 
+    def check_external(self, trained_on: NoduleData, data: NoduleData) -> None:
+        variables = {term["variable"] for term in self._terms(trained_on)}
+        if lacking := sorted(variables - set(data.manifest.covariates)):
+            raise UnsupportedError(
+                f"It trains on covariates that these data lack: {', '.join(lacking)}."
+            )
+
     def network_logits(self, image: Tensor) -> Tensor:
         return self.network(image)
 

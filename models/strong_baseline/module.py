@@ -52,6 +52,12 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
     def uses_mask(self) -> bool:  # type: ignore[override]
         return bool(self.fitted["measures"])
 
+    def check_external(self, trained_on: NoduleData, data: NoduleData) -> None:
+        if self.use_mask and trained_on.manifest.has_regions and not data.manifest.has_regions:
+            raise UnsupportedError(
+                "It trains on masks or boxes, and some of these cases have none."
+            )
+
     def fit_stages(self, stages: Stages) -> None:
         """A second regression serves cases whose areas are in other units than training's."""
         data, train = stages.data, stages.data.parts.train
