@@ -20,6 +20,15 @@ def locate(class_path: str) -> tuple[str, ast.ClassDef] | None:
     return locate(target) if target and target != class_path else None
 
 
+def class_summary(class_path: str) -> str:
+    """The first line of a class's docstring."""
+    if not ((found := locate(class_path)) and (file := module_file(found[0]))):
+        return ""
+    classes = (node for node in ast.parse(file.read_bytes()).body if isinstance(node, ast.ClassDef))
+    text = next(ast.get_docstring(node) for node in classes if node.name == found[1].name)
+    return (text or "").partition("\n")[0]
+
+
 @cache
 def class_defaults(class_path: str) -> dict[str, Any]:
     """Those that are literals, or dataclasses of literals. Do not change the result."""

@@ -63,7 +63,7 @@ def find_leaks(manifest: Manifest) -> Leaks:
         patients_across_parts=splits.patients_across(samples, parts),
         findings=[],
     )
-    pictures = thumbnails(facts)
+    pictures = thumbnails([one.thumbnail for one in facts])
     ungrouped = sum(
         samples[first].group != samples[second].group
         and (not manifest.patients_known or bool(pictures[first] @ pictures[second] > RESAVED))

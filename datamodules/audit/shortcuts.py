@@ -52,7 +52,7 @@ def find_shortcuts(samples: Sequence[Sample]) -> list[Shortcut]:
         # No finding: regions that only some cases have are never shown to a model.
         found.append(Shortcut("having a mask or box", auroc, ""))
     found += [probe.column(name, cells) for name, cells in _columns(samples)]
-    return found + probe.neighbours(thumbnails(facts))
+    return found + probe.neighbours(thumbnails([one.thumbnail for one in facts]))
 
 
 def _columns(samples: Sequence[Sample]) -> Iterator[tuple[str, list[str]]]:

@@ -19,7 +19,7 @@ def confusion(rows: Rows, classes: Sequence[str]) -> Figure:
     """All matrices share one axes, which draws several times faster than one each."""
     columns = min(len(rows), 4)
     lines = math.ceil(len(rows) / columns)
-    figure = canvas(0.3 + 1.3 * lines)
+    figure = canvas(0.3 + 1.6 * lines)
     axes = figure.subplots()
     for index, row in enumerate(rows):
         left, top = 3.2 * (index % columns), 3.6 * (index // columns)
@@ -32,7 +32,7 @@ def confusion(rows: Rows, classes: Sequence[str]) -> Figure:
             colour = "white" if shares[y, x] > 0.6 else "black"
             text = f"{value:,.1f}".removesuffix(".0")
             axes.text(left + x + 0.5, top + y + 0.5, text, color=colour, **centred)
-        name = textwrap.fill(short(row["name"], 44), 24, max_lines=2, placeholder="…")
+        name = textwrap.fill(short(row["name"], 44), 27, max_lines=2, placeholder="…")
         axes.text(left + 1, top - 0.12, name, ha="center", va="bottom")
         for place, name in enumerate(short(one, 11) for one in reversed(classes)):
             small: dict[str, Any] = centred | {"size": 6, "color": "0.3"}

@@ -1,5 +1,6 @@
 """A methods section, written from the configs that really ran."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from importlib.metadata import version
@@ -8,6 +9,7 @@ from typing import Any
 from benchmark.config import recipes
 from benchmark.config.budget import effective
 from benchmark.config.compose import split_of
+from benchmark.config.defaults import class_summary
 from benchmark.config.effects import canonical, is_among
 from benchmark.report.boards import Board
 from benchmark.report.document import Section, without_folders
@@ -18,6 +20,7 @@ from benchmark.scoring.intervals import RESAMPLES
 from benchmark.scoring.levels import RULES
 from datamodules.manifest import PATIENTS_UNKNOWN
 
+DESCRIBED = ("backbone", "pretrained", "network", "file", "use_mask")
 OPTIMIZERS = {"adam": "Adam", "adamw": "AdamW", "sgd": "SGD"}
 KEPT = {
     "val_loss": "the epoch of lowest validation loss",
@@ -33,12 +36,12 @@ def section(boards: Sequence[Board]) -> list[Section]:
     names = defaultdict(list)
     for board in (board for board in trained if not board.trained_on):
         for entry in (entry for entry in board.scored if entry.runs):
-            names[entry.name, " ".join(_training(entry))].append(board.dataset)
+            names[entry.name, " ".join(filter(None, _training(entry)))].append(board.dataset)
     counts = [name for name, _ in names]
     paragraphs = [
         *(" ".join(_design(board)) for board in trained),
         *(
-            f"{name}{f' on {_listed(sites)}' if counts.count(name) > 1 else ''} {text}"
+            f"{name}{f' on {_listed(sites)}' if counts.count(name) > 1 else ''}: {text}"
             for (name, text), sites in names.items()
         ),
     ]
@@ -74,21 +77,25 @@ def _training(entry: BoardEntry) -> Iterator[str]:
     run = entry.runs[0]
     stored = run.config()
     if "model" not in stored:
-        yield "has no stored settings."
+        yield "Its settings were not stored."
         return
     config = effective(stored)
     model, data = config["model"]["init_args"], config["data"]
-    masks = " It used each lesion's mask or box." if entry.uses_mask else ""
+    # Its first sentence says what the method is. Section numbers are those of its paper.
+    method = re.sub(r" \(Sec\. .*?\)", "", class_summary(config["model"]["class_path"]))
+    yield method.partition(". ")[0].rstrip(".") + "." if method else ""
+    own = {k: v for k, v in model.items() if k not in DESCRIBED and not isinstance(v, dict | None)}
+    if settings := [f"{name}={value}" for name, value in sorted(own.items())]:
+        yield without_folders(f"Its settings were {_listed(settings)}.")
+    yield "It used each lesion's mask or box." if entry.uses_mask else ""
     if not (run.folder / store.CURVES).is_file():
-        yield f"was fitted without gradients.{masks}"
         return
     network = model.get("backbone") or model.get("network") or "its network"
     weights = {True: " from ImageNet weights", False: " from random weights"}
     side = data["max_image_size"] or data["image_size"]
     yield (
-        f"trained {network}{weights.get(model.get('pretrained'), '')} on the {entry.view} at "
+        f"It trained {network}{weights.get(model.get('pretrained'), '')} on the {entry.view} at "
         f"{side} px, in batches of {data['batch_size']} and {run.record.precision} precision."
-        + masks
     )
     phases = [
         model[name] for name in stored["model"].get("init_args", ()) if _is_phase(model[name])
