@@ -11,7 +11,6 @@ from safetensors.torch import save_file
 
 from benchmark.cli import main
 from benchmark.runs import store
-from benchmark.sweep import worker
 from benchmark.sweep.launchers import local
 from benchmark.sweep.server import Server
 from tests.fakes.table import write_table
@@ -40,16 +39,16 @@ def _create(name, **settings):
     return _stand_in(name, **settings)
 
 
-def _check_here(jobs, server):
-    if isinstance(result := worker.check(jobs), Exception):
-        raise result
-    return result
+def _map_here(server, function, calls, at_once):
+    """Without timing any network."""
+    for position, (config, is_dry_run, _) in enumerate(calls):
+        yield position, function(config, is_dry_run, None)
 
 
-def _launch_here(jobs, progress, server):
-    for job in jobs:
-        progress.started(job)
-        progress.finished(job, "failed" if main(worker.fit_arguments(job)) else "")
+def _launch_here(tasks, progress, server):
+    for task in tasks:
+        progress.started(task)
+        progress.finished(task, "failed" if main(list(task.arguments)) else "")
 
 
 def shrink(monkeypatch):
@@ -57,7 +56,7 @@ def shrink(monkeypatch):
     _write_weights("resnet18.a1_in1k")  # G-RAN's, which is checked before it is built
     monkeypatch.setattr("models.bt_ll.module.draw_responses", lambda *_: [])
     monkeypatch.setattr(Server, "start", lambda _: None)
-    monkeypatch.setattr(local, "check", _check_here)
+    monkeypatch.setattr(Server, "map", _map_here)
     monkeypatch.setattr(local, "launch", _launch_here)
     monkeypatch.setattr(
         "benchmark.report.figures.gallery.Gallery.draw", lambda _, board, plot: plot.caption

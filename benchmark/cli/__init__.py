@@ -8,7 +8,9 @@ import signal
 import sys
 from importlib import import_module
 
+from benchmark.cli.interrupts import STOPPED, Interrupts
 from datamodules.utils.errors import DivergedError, InputError
+from datamodules.utils.system import require_supported_system
 
 COMMANDS = {
     "bench": "Sweep recipes across data sets and print the comparison table",
@@ -46,6 +48,7 @@ def dispatch(arguments: list[str]) -> int:
         parser.print_help(sys.stderr)
         return 2
     name = parser.parse_args(arguments[:1]).command
+    require_supported_system()
     if name in LIGHTNING_COMMANDS:
         return import_module("benchmark.training.commands").main(arguments)
     command = import_module(f"benchmark.cli.{name}")
@@ -58,7 +61,8 @@ def main(arguments: list[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         try:
-            return dispatch(sys.argv[1:] if arguments is None else arguments)
+            with Interrupts():
+                return dispatch(sys.argv[1:] if arguments is None else arguments)
         finally:
             sys.stdout.flush()  # left to the interpreter's exit, its failure cannot be handled
     except InputError as error:
@@ -71,8 +75,13 @@ def main(arguments: list[str] | None = None) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("Stopped. Run the same command to resume.", file=sys.stderr)
+        print(STOPPED, file=sys.stderr)
         return 128 + signal.SIGINT
+    except SystemExit as stop:
+        if stop.code is not None:
+            raise
+        print(STOPPED, file=sys.stderr)  # Lightning answers SIGTERM with the status of a success
+        return 128 + signal.SIGTERM
 
 
 def _reader_has_left() -> bool:

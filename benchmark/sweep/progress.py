@@ -1,33 +1,13 @@
 """A sweep's progress and time left, as a bar on a terminal and one line per job anywhere."""
 
-import re
 import time
 from datetime import timedelta
-from pathlib import Path
 from typing import Self
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
-from benchmark.sweep.plan import Job
-from benchmark.sweep.worker import LOG
-
-ERROR = re.compile(r"^[\w.]*(?:Error|Exception)\b.*", re.MULTILINE)
-
-
-def _log(job: Job) -> str:
-    path = job.folder / LOG
-    return path.read_text(errors="replace") if path.exists() else ""
-
-
-def last_line(job: Job) -> str:
-    return _log(job).strip().rpartition("\n")[2]
-
-
-def last_error(job: Job) -> str:
-    """Not simply the last line, since another sweep may be trying the same job."""
-    errors = ERROR.findall(_log(job))
-    return errors[-1].removeprefix("Error: ") if errors else "it ended without a result"
+from benchmark.sweep.tasks import Task
 
 
 def _clock(seconds: float) -> str:
@@ -35,12 +15,14 @@ def _clock(seconds: float) -> str:
 
 
 class SweepProgress:
-    def __init__(self, jobs: list[Job]) -> None:
-        self.failures: dict[Path, str] = {}
-        self.unfinished = {job.folder: job for job in jobs}
-        self.running: dict[Path, float] = {}
-        self.seconds: dict[str, list[float]] = {}
-        self.total, self.began = len(jobs), time.monotonic()
+    def __init__(self, tasks: list[Task]) -> None:
+        self.failures: dict[Task, str] = {}
+        self.unfinished = set(tasks)
+        self.running: dict[Task, float] = {}
+        self.count, self.total = 0, sum(not task.is_preparation for task in tasks)
+        self.began = time.monotonic()
+        # Over the tasks that have ended: all seconds, and the successes' real and expected ones.
+        self.spent = self.real = self.expected = 0.0
         self.console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
         self.bar = Progress(
             BarColumn(bar_width=20),
@@ -50,7 +32,7 @@ class SweepProgress:
             transient=True,
             disable=not self.console.is_terminal,
         )
-        self.task = self.bar.add_task("", total=self.total)
+        self.line = self.bar.add_task("", total=self.total)
 
     def __enter__(self) -> Self:
         self.bar.start()
@@ -59,32 +41,39 @@ class SweepProgress:
     def __exit__(self, *exception: object) -> None:
         self.bar.stop()
 
-    def started(self, job: Job) -> None:
-        self.running.setdefault(job.folder, time.monotonic())
+    def started(self, task: Task) -> None:
+        self.running.setdefault(task, time.monotonic())
+
+    def postponed(self, task: Task) -> None:
+        self.running.pop(task, None)
 
     def refresh(self) -> None:
-        if self.running:
-            job = self.unfinished[next(iter(self.running))]
-            self.bar.update(self.task, description=f"{job.config['recipe']}: {last_line(job)[:50]}")
+        if self.running and self.console.is_terminal:
+            task = next(iter(self.running))
+            last_line = task.printed().strip().rpartition("\n")[2]
+            self.bar.update(self.line, description=f"{task.label}: {last_line}"[:80])
 
-    def finished(self, job: Job, failure: str) -> None:
-        took = time.monotonic() - self.running.pop(job.folder)
-        del self.unfinished[job.folder]
-        self.seconds.setdefault(job.config["recipe"], []).append(took)
-        self.bar.advance(self.task)
-        outcome = f"done in {_clock(took)}"
+    def finished(self, task: Task, failure: str) -> None:
+        took = time.monotonic() - self.running.pop(task)
+        self.unfinished.remove(task)
+        self.spent += took
         if failure:
-            self.failures[job.folder] = failure
-            outcome = f"FAILED: {failure} (see {job.folder / LOG})"
-        left = f"; about {_clock(self._seconds_left())} left" if self.unfinished else ""
-        count = self.total - len(self.unfinished)
-        self.console.print(f"[{count}/{self.total}] {job.label}: {outcome}{left}")
+            self.failures[task] = failure
+        else:
+            self.real, self.expected = self.real + took, self.expected + task.cost.seconds
+        if task.is_preparation:
+            return  # the jobs that needed it will meet any failure themselves
+        self.count += 1
+        self.bar.advance(self.line)
+        outcome = f"FAILED: {failure} (see {task.log})" if failure else f"done in {_clock(took)}"
+        if self.unfinished and self.expected:
+            outcome += f"; about {_clock(self._seconds_left())} left"
+        self.console.print(f"[{self.count}/{self.total}] {task.label}: {outcome}")
 
     def _seconds_left(self) -> float:
-        """A job takes what its recipe's others took, or else what the average job took."""
-        everything = [took for times in self.seconds.values() for took in times]
-        expected = [
-            self.seconds.get(j.config["recipe"], everything) for j in self.unfinished.values()
-        ]
-        overlap = sum(everything) / (time.monotonic() - self.began)
-        return sum(sum(times) / len(times) for times in expected) / max(overlap, 1)
+        """The expected times, at the pace and with the overlap of the tasks so far."""
+        now, pace = time.monotonic(), self.real / self.expected
+        so_far = {task: now - start for task, start in self.running.items()}
+        left = [max(pace * one.cost.seconds - so_far.get(one, 0), 0) for one in self.unfinished]
+        overlap = (self.spent + sum(so_far.values())) / (now - self.began)
+        return max(sum(left) / max(overlap, 1), *left)

@@ -1,52 +1,77 @@
 """What runs inside a sweep's child processes. Only they import torch."""
 
-import json
 import os
 import sys
-from collections.abc import Mapping
+import traceback
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from benchmark.sweep.plan import Job
+from benchmark.config.recipes import Config
 from datamodules.utils.errors import DivergedError, InputError, UnsupportedError
-
-LOG = "log.txt"
-# By path, so that it is this copy whatever PATH, PYTHONPATH and the working folder hold.
-ENTRY_POINT = Path(__file__).parents[2] / "nodulebench.py"
-COMMAND = [sys.executable, "-P", str(ENTRY_POINT)]
+from models.workload import PartSizes, Work
 
 
-def fit_arguments(job: Job) -> list[str]:
-    return ["fit", "--config", json.dumps(job.config), "--run_folder", str(job.folder.resolve())]
+@dataclass(frozen=True)
+class Checked:
+    """What became of one config. At most one field is set."""
+
+    refusal: str = ""
+    unsupported: str = ""
+    work: tuple[Work, ...] = ()
 
 
-def fit(job: Job, environment: Mapping[str, str]) -> None:
+def run(arguments: Sequence[str], log: Path, environment: Mapping[str, str]) -> str:
+    """Run a command. Returns why it failed, which a full disk would keep out of the log."""
     from benchmark.training.commands import main
 
     os.environ.update(environment)
-    _log_to(job.folder / LOG)
-    sys.argv[1:] = fit_arguments(job)  # DDP starts its other processes from these
+    sys.argv[1:] = arguments  # DDP starts its other processes from these
     try:
+        _log_to(log)
         main(sys.argv[1:])
-    except (InputError, DivergedError, OSError) as error:
-        sys.exit(f"Error: {error}")
+    except Exception as error:
+        is_explained = isinstance(error, InputError | DivergedError | OSError)
+        with suppress(OSError):
+            print(f"Error: {error}" if is_explained else traceback.format_exc(), flush=True)
+        reason = str(error) if is_explained else f"{type(error).__name__}: {error}"
+        return reason.strip().partition("\n")[0] or type(error).__name__
+    return ""
 
 
-def check(jobs: list[Job]) -> dict[Path, str] | InputError:
-    """What is wrong with any job, or else why some cannot be supported."""
-    from threadpoolctl import threadpool_limits
+def check(config: Config, is_dry_run: bool, sizes: PartSizes | None) -> Checked:
+    """Find what bad input would break. With `sizes`, also estimate the job's cost.
 
-    from benchmark.training.commands import check_config
+    A dry run opens neither images nor weights, and times its steps with more care.
+    """
+    from benchmark.training import fit
+    from benchmark.training.devices import use_threads
+    from benchmark.training.estimate import estimate
+    from benchmark.training.parser import RecipeCLI
+    from models.training.loggers import quiet_lightning
 
-    unsupported = {}
-    for job in jobs:
-        try:
-            with threadpool_limits(1):  # each core has a checker of its own
-                check_config(job.config)
-        except UnsupportedError as error:
-            unsupported[job.folder] = str(error)
-        except InputError as error:
-            return InputError(f"{job.config['recipe']}: {error}")
-    return unsupported
+    use_threads(1)  # each core has a checker of its own
+    try:
+        with quiet_lightning():
+            cli = RecipeCLI([config])
+            if is_dry_run:
+                cli.build_trainer()
+            else:
+                fit.check(cli)
+    except UnsupportedError as error:
+        return Checked(unsupported=str(error))
+    except (InputError, OSError) as error:
+        return Checked(refusal=f"{config['recipe']}: {error}")
+    try:
+        return Checked(work=estimate(cli, sizes, is_rough=not is_dry_run) if sizes else ())
+    except Exception as error:  # a user's network may raise anything, and its job will say so
+        if is_dry_run:
+            print(
+                f"{config['recipe']} could not be timed, so it is left out of the estimate: {error}",
+                file=sys.stderr,
+            )
+        return Checked()
 
 
 def _log_to(path: Path) -> None:

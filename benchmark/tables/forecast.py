@@ -1,59 +1,48 @@
-"""What `--dry-run` says of the jobs: how many are left, and roughly how long they will take."""
+"""What `table --dry-run` says of the jobs: how many are left, and how long they will take."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from pathlib import Path
 
-import joblib
 import pandas as pd
 
 from benchmark.config import recipes
-from benchmark.config.budget import effective
 from benchmark.config.compose import split_of
-from benchmark.config.recipes import Config
 from benchmark.report import Section, Table
 from benchmark.report.sections.summary import duration
-from benchmark.runs import store
-from benchmark.sweep.plan import Job
+from benchmark.sweep import checking
+from benchmark.sweep.forecast import forecast
+from benchmark.sweep.plan import Job, Sweep
 from benchmark.tables.plan import Line
-from datamodules.splits import VALIDATION_SHARE
-from datamodules.utils import hardware
-
-# Seconds to train on a million pixels. The processor's is EfficientNet-B3's on one core in fp32;
-# the GPU's assumes 200 images per second at 224 px.
-CORE_SECONDS, GPU_SECONDS = 9.0, 0.1
-SECONDS_PER_JOB = 5
-
-
-@dataclass(frozen=True)
-class _Job:
-    key: object
-    megapixels: float
-    # What it took, if it is done.
-    seconds: float | None = None
+from datamodules.utils.keys import content_key
+from models.workload import PartSizes
 
 
 def jobs_section(lines: Sequence[Line], seeds: int) -> Section:
-    jobs = {line: _jobs(line, seeds) for line in lines if not line.table.declared.study}
-    every = {job.key: job for own in jobs.values() for job in own}
-    rate, basis = _rate(list(every.values()))
-    rows, counted, total = [], set(), 0.0
-    for line, own in jobs.items():
-        new = [job for job in own if job.seconds is None and job.key not in counted]
-        seconds = sum(SECONDS_PER_JOB + rate * job.megapixels for job in new)
-        state = "done" if all(job.seconds is not None for job in own) else "shared"
+    sweep = Sweep(Path(), "", seeds=seeds)
+    jobs = {line: _jobs(line, sweep) for line in lines if not line.table.declared.study}
+    pending = {line: [job for job in own if not job.done] for line, own in jobs.items()}
+    expected = forecast([(own, _sizes(line, own[0])) for line, own in pending.items() if own])
+    rows, counted = [], set[Path]()
+    for line, own in pending.items():
+        new = {job.folder for job in own} - counted
+        state = duration(expected.seconds(new, counted)) if new else "shared" if own else "done"
         if line.planned and line.planned.skipped:
             state = f"skipped: {line.planned.skipped}"
         name = f"{line.row.name} (grouped)" if line.is_regrouped else line.row.name
-        rows.append([line.table.name, name, str(len(own)), duration(seconds) if new else state])
-        counted |= {job.key for job in new}
-        total += seconds
+        rows.append([line.table.name, name, str(len(jobs[line])), state])
+        counted |= new
+    every = {job.folder for own in jobs.values() for job in own}
     notes = [f"{len(every)} jobs, {len(counted)} to run."]
     if counted:
-        notes.append(f"Estimated time: about {duration(total)}, {basis}, if none stops early.")
+        notes.append(estimated_time(expected.total_seconds, expected.basis))
     absent = dict.fromkeys(line.table.declared.data for line in jobs if not line.planned)
     notes += [f"{name} is not here yet: `nodulebench download {name}`." for name in absent]
     table = Table("Each row's jobs", ["Table", "Row", "Jobs", "Time"], rows, notes, labels=2)
     return Section("Jobs", [table] if rows else ["0 jobs: nothing here needs training."])
+
+
+def estimated_time(seconds: float, basis: str) -> str:
+    return f"Estimated time: about {duration(seconds)}, {basis}, if none stops early."
 
 
 def as_frame(jobs: Section) -> pd.DataFrame:
@@ -61,43 +50,20 @@ def as_frame(jobs: Section) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["table", "row", "jobs", "time"]).astype({"jobs": int})
 
 
-def _jobs(line: Line, seeds: int) -> list[_Job]:
-    if not line.planned:
-        # Without the data there are no run folders, so equal configs tell which jobs are shared.
-        settings = frozenset(map(repr, recipes.flatten(line.config)))
-        megapixels = _megapixels(line.config, line.table.declared.cases)
-        count = seeds * (split_of(line.config).folds or 1)
-        return [_Job((settings, number), megapixels) for number in range(count)]
-    cases = sum(not sample.test_only for sample in line.planned.manifest.samples)
-    megapixels = _megapixels(line.config, cases)
-    return [_Job(job.folder, megapixels, _seconds(job)) for job in line.planned.jobs]
+def _jobs(line: Line, sweep: Sweep) -> Sequence[Job]:
+    if line.planned:
+        return line.planned.jobs
+    # Without the data there are no run keys, so equal configs tell which jobs are shared.
+    repeats = [
+        {"seed_everything": line.config["seed_everything"] + seed, "data.split.fold": fold}
+        for seed in range(sweep.seeds)
+        for fold in range(split_of(line.config).folds or 1)
+    ]
+    configs = [recipes.override(line.config, repeat) for repeat in repeats]
+    return [Job(line.row.name, c, sweep.out / content_key(c), sweep.cluster) for c in configs]
 
 
-def _seconds(job: Job) -> float | None:
-    return store.Run.open(job.folder).record.seconds if job.done else None
-
-
-def _megapixels(config: Config, cases: int) -> float:
-    """All that a job's classifier trains on, in every epoch of every phase."""
-    settings, split = dict(recipes.flatten(effective(config))), split_of(config)
-    share = 1 - split.val - split.test
-    if split.folds:
-        share = (1 - 1 / split.folds) * (1 - VALIDATION_SHARE)
-    images = min(round(cases * share), settings["data.max_train_samples"] or cases)
-    side = settings["data.max_image_size"] or settings["data.image_size"]
-    epochs = sum(
-        count
-        for key, count in settings.items()
-        if key.startswith("model.") and key.endswith(".epochs") and key != "model.gan.epochs"
-    )
-    return epochs * images * side**2 / 1e6
-
-
-def _rate(jobs: Sequence[_Job]) -> tuple[float, str]:
-    if done := [job for job in jobs if job.seconds and job.megapixels]:
-        seconds = sum(job.seconds or 0 for job in done)
-        return seconds / sum(job.megapixels for job in done), "at the pace of the finished jobs"
-    if cards := len(hardware.gpus()):
-        return GPU_SECONDS / cards, f"at an assumed pace for {cards} GPU{'s' if cards > 1 else ''}"
-    cores = joblib.cpu_count()
-    return CORE_SECONDS / cores, f"at an assumed pace for {cores} CPU cores"
+def _sizes(line: Line, job: Job) -> PartSizes:
+    if line.planned:
+        return checking.part_sizes(job.config, line.planned.manifest)
+    return checking.assumed_part_sizes(job.config, line.table.declared.cases)

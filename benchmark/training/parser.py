@@ -7,24 +7,23 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import torch
 import yaml
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import Checkpoint, ModelCheckpoint
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI, instantiate_class
 from pytorch_lightning.plugins import CheckpointIO
-from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.plugins.environments import ClusterEnvironment, LightningEnvironment
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
-from benchmark.config import recipes
+from benchmark.config import recipes, threads
 from benchmark.config.budget import Budget, capped_settings, exempt
 from benchmark.config.compose import DEFAULT_SEED
 from benchmark.config.needs import Need
 from benchmark.config.recipes import Config
 from benchmark.runs import keys
+from benchmark.training import devices
 from datamodules import sources
 from datamodules.module import NoduleData
-from datamodules.utils import hardware
 from datamodules.utils.errors import InputError
 from models.base import Model
 from models.classifier import Classifier
@@ -132,6 +131,9 @@ class RecipeCLI(LightningCLI):
         plugins = _as_list(given.plugins)
         if not any(isinstance(plugin, CheckpointIO) for plugin in plugins):
             plugins.append(AtomicCheckpointIO())
+        if not any(isinstance(plugin, ClusterEnvironment) for plugin in plugins):
+            processes = threads.process_count(self.recipe)
+            plugins += _as_list(devices.cluster_environment(processes, given.num_nodes))
         if given.enable_progress_bar is None:
             settings["enable_progress_bar"] = sys.stdout.isatty() and not given.barebones
         if given.strategy == "auto" and given.devices not in (1, "1"):
@@ -139,6 +141,7 @@ class RecipeCLI(LightningCLI):
         every = [*own, *callbacks]
         saves = any(isinstance(callback, Checkpoint) for callback in every)
         settings |= {"callbacks": every, "enable_checkpointing": saves, "plugins": plugins}
+        devices.use_threads(threads.thread_count(self.recipe))
         return self._checked_trainer(dict(vars(given)) | settings)
 
     def scoring_trainer(self) -> Trainer:
@@ -155,11 +158,7 @@ class RecipeCLI(LightningCLI):
         )
 
     def _checked_trainer(self, settings: dict[str, Any]) -> Trainer:
-        if hardware.gpus() and settings["accelerator"] != "cpu" and not torch.cuda.is_available():
-            raise InputError(
-                "This machine has a GPU that this build of torch cannot use. Install one that "
-                "suits its driver, or set trainer.accelerator to cpu."
-            )
+        settings["accelerator"] = devices.accelerator_for(settings["accelerator"])
         settings["precision"] = keys.precision(self.recipe)
         try:
             return Trainer(**settings)

@@ -1,6 +1,8 @@
 """Reading text and YAML, and writing files atomically."""
 
+import errno
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,8 +24,25 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
+    except Exception as error:
+        if number := _lack_of_space(error, path.parent):
+            raise OSError(
+                f"{path.name} could not be written to {path.parent}: {os.strerror(number)}. "
+                "Free some space, as with `nodulebench clean`, and run the same command again."
+            ) from error
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _lack_of_space(error: BaseException | None, folder: Path) -> int | None:
+    """The error number of a full disk, which torch and numpy hide behind errors of their own."""
+    is_nearly_full = isinstance(error, OSError) and shutil.disk_usage(folder).free < 2**20
+    while error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return error.errno
+        error = error.__cause__ or error.__context__
+    return errno.ENOSPC if is_nearly_full else None
 
 
 def write_bytes(path: Path, content: bytes) -> None:

@@ -1,48 +1,46 @@
-"""The Slurm launcher: job arrays through submitit, which requeues what is pre-empted."""
+"""The Slurm launcher: job arrays through submitit, followed with squeue."""
 
-import getpass
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
 import time
-from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import groupby
 from pathlib import Path
-from typing import Any
 
-from benchmark.config import recipes
-from benchmark.sweep.plan import Cluster, Job
-from benchmark.sweep.progress import SweepProgress, last_error
-from benchmark.sweep.worker import COMMAND, ENTRY_POINT, LOG, fit_arguments
+from benchmark.sweep.launchers.slurm_node import NodeCommand, success_mark
+from benchmark.sweep.plan import Cluster
+from benchmark.sweep.progress import SweepProgress
+from benchmark.sweep.tasks import ENTRY_POINT, Task, longest_first
 from datamodules.utils.errors import InputError
 
 POLL_SECONDS = 5
 MAX_TIMEOUTS = 20
+# Slurm's default MaxArraySize allows one more.
+MAX_ARRAY = 1000
+# How sbatch refuses an array that is too long, or more jobs than a user may queue.
+TOO_MANY = re.compile(r"Invalid job array specification|MaxSubmit|GrpSubmit")
+# The states in which a job has ended. Those without words leave the cause to its log.
+ENDINGS = {
+    "COMPLETED": "",
+    "FAILED": "",
+    "OUT_OF_MEMORY": "it ran out of memory. Raise --memory",
+    "TIMEOUT": "it ran out of time. Raise --time",
+    "CANCELLED": "it was cancelled",
+    "PREEMPTED": "it was pre-empted, and the cluster did not requeue it",
+    "DEADLINE": "it missed its deadline",
+    "NODE_FAIL": "its node failed",
+    "BOOT_FAIL": "its node failed",
+}
 
 
-class Task:
-    """One `lightning fit`. Starting it again resumes it, so a requeue needs no other state."""
-
-    def __init__(self, job: Job, stages_only: bool = False) -> None:
-        self.arguments = fit_arguments(job)
-        if stages_only:
-            self.arguments.append("--stages_only")
-        self.log = job.folder.resolve() / LOG
-
-    def __call__(self) -> None:
-        self.log.parent.mkdir(parents=True, exist_ok=True)
-        # Under this name Lightning leaves requeueing and starting processes to us.
-        environment = os.environ | {"SLURM_JOB_NAME": "interactive"}
-        command = [*COMMAND, *self.arguments]
-        with self.log.open("a") as log:
-            subprocess.run(command, stdout=log, stderr=log, env=environment, check=False)
-
-    def checkpoint(self) -> Any:
-        from submitit.helpers import DelayedSubmission
-
-        return DelayedSubmission(self)
+class RefusedError(InputError):
+    """sbatch did not accept an array."""
 
 
 def require_slurm(submitting: bool) -> None:
@@ -52,80 +50,146 @@ def require_slurm(submitting: bool) -> None:
         raise InputError("Slurm needs sbatch. Run this on the cluster's login node.")
 
 
-def leaders(jobs: list[Job]) -> list[Job]:
-    """The first of each group of jobs that can share stages: one paper, split and seed."""
-    groups = defaultdict(list)
-    for job in jobs:
-        module = job.config["model"]["class_path"].rpartition(".")[0]
-        data = [recipes.get(job.config, f"data.{name}") for name in ("source", "split")]
-        groups[repr([module, data, job.config["seed_everything"]])].append(job)
-    return [group[0] for group in groups.values() if len(group) > 1]
-
-
-def launch(jobs: list[Job], progress: SweepProgress) -> None:
-    cluster, logs = jobs[0].cluster, jobs[0].folder.parents[3] / "slurm"
-    assert cluster is not None
-    submitted: list[str] = []
+def launch(tasks: list[Task], progress: SweepProgress, cluster: Cluster, logs: Path) -> None:
+    if re.search(r"[%\\\n]", str(logs := logs.resolve())):
+        raise InputError(f"Slurm cannot write to {logs}. Name a folder without % or \\.")
+    queue, waiting = _Queue(cluster, logs, progress), _waves(tasks)
     try:
-        submitted += _submit([Task(job, True) for job in leaders(jobs)], cluster, logs, after=[])
-        ids = _submit([Task(job) for job in jobs], cluster, logs, after=submitted)
-        submitted += ids
-        progress.console.print(f"Submitted Slurm job {', '.join(_arrays(submitted))}.")
-        _follow(dict(zip(ids, jobs, strict=True)), progress, logs)
+        while waiting or queue.jobs:
+            queue.submit_what_fits(waiting)
+            time.sleep(POLL_SECONDS)
+            queue.poll()
     except BaseException:
-        if submitted:
-            subprocess.run(["scancel", *_arrays(submitted)], check=False)
+        if queue.jobs:
+            subprocess.run(["scancel", *queue.arrays()], check=False)
         raise
 
 
-def _arrays(ids: list[str]) -> list[str]:
-    return sorted({task.partition("_")[0] for task in ids})
+def _waves(tasks: list[Task]) -> list[list[Task]]:
+    """An array has one dependency, so its tasks must be alike in what they wait for."""
+    awaited = {earlier for task in tasks for earlier in task.after}
+
+    def depth(task: Task) -> int:
+        return max((1 + depth(earlier) for earlier in task.after), default=0)
+
+    def place(task: Task) -> tuple[int, bool]:
+        return depth(task), task not in awaited
+
+    return [list(wave) for _, wave in groupby(sorted(longest_first(tasks), key=place), place)]
 
 
-def _submit(tasks: list[Task], cluster: Cluster, logs: Path, after: list[str]) -> list[str]:
-    from submitit import SlurmExecutor
-    from submitit.core.utils import FailedJobError
+class _Queue:
+    """The sweep's jobs that Slurm holds."""
 
-    if not tasks:
-        return []
-    # A user's own models/ folder must not hide ours, from the working folder or from PYTHONPATH.
-    ours_first = (
-        f"export PYTHONPATH={shlex.quote(str(ENTRY_POINT.parent))}${{PYTHONPATH:+:$PYTHONPATH}}"
-    )
-    executor = SlurmExecutor(logs, MAX_TIMEOUTS, python=f"{shlex.quote(sys.executable)} -P")
-    executor.update_parameters(
-        job_name="nodulebench",
-        setup=[ours_first],
-        partition=cluster.partition,
-        time=cluster.minutes,
-        gpus_per_node=cluster.gpus or None,
-        cpus_per_task=cluster.cpus,
-        mem=cluster.gigabytes and f"{cluster.gigabytes}G",
-        array_parallelism=cluster.at_once,
-        dependency=":".join(["afterany", *_arrays(after)]) if after else None,
-    )
-    try:
-        return [task.job_id for task in executor.submit_array(tasks)]
-    except FailedJobError as error:
-        raise InputError(
-            f"Slurm refused the jobs: {error}\nCheck --partition, --time, --gpus and --cpus."
-        ) from error
+    def __init__(self, cluster: Cluster, logs: Path, progress: SweepProgress) -> None:
+        self.cluster, self.logs, self.progress = cluster, logs, progress
+        self.jobs: dict[str, Task] = {}
+        self.array_size = MAX_ARRAY
+        # After a refusal for too many jobs: how many were queued then.
+        self.full_at: int | None = None
+        self.is_unreachable = False
 
+    def arrays(self, tasks: set[Task] | None = None) -> list[str]:
+        own = (job for job, task in self.jobs.items() if tasks is None or task in tasks)
+        return sorted({job.partition("_")[0] for job in own})
 
-def _follow(waiting: dict[str, Job], progress: SweepProgress, logs: Path) -> None:
-    """Asks squeue, since sacct needs accounting, which some clusters lack."""
-    query = ["squeue", "--noheader", "--array", "--format=%i %T", f"--user={getpass.getuser()}"]
-    while waiting:
-        time.sleep(POLL_SECONDS)
-        listing = subprocess.run(query, capture_output=True, text=True, check=False)
-        if listing.returncode:
-            continue  # a busy controller has not ended any job
+    def submit_what_fits(self, waves: list[list[Task]]) -> None:
+        """Takes the tasks that it submits out of `waves`."""
+        while waves and (self.full_at is None or len(self.jobs) < self.full_at):
+            chunk = waves[0][: self.array_size]
+            try:
+                self._submit(chunk)
+            except RefusedError as error:
+                is_alone = len(chunk) == 1 and not self.jobs
+                if is_alone or not TOO_MANY.search(str(error)):
+                    raise
+                if self.jobs and "array" not in str(error):
+                    self.full_at = len(self.jobs)
+                else:
+                    self.array_size = len(chunk) // 2
+                continue
+            self.full_at = None
+            del waves[0][: len(chunk)]
+            if not waves[0]:
+                del waves[0]
+
+    def _submit(self, tasks: list[Task]) -> None:
+        from submitit import SlurmExecutor
+        from submitit.core.utils import FailedJobError
+
+        cluster = self.cluster
+        # Each array has its own limit, so beyond `at_once` it must wait for the others.
+        is_crowded = len(self.jobs) + len(tasks) > cluster.at_once
+        after = self.arrays(None if is_crowded else {one for task in tasks for one in task.after})
+        # A user's own models/ folder must not hide ours, from the working folder or PYTHONPATH.
+        ours = shlex.quote(str(ENTRY_POINT.parent))
+        executor = SlurmExecutor(
+            self.logs, MAX_TIMEOUTS, python=f"{shlex.quote(sys.executable)} -P"
+        )
+        executor.update_parameters(
+            job_name="nodulebench",
+            setup=[f"export PYTHONPATH={ours}${{PYTHONPATH:+:$PYTHONPATH}}"],
+            partition=cluster.partition,
+            time=cluster.minutes,
+            gpus_per_node=cluster.gpus or None,
+            cpus_per_task=cluster.cpus,
+            srun_args=[f"--cpus-per-task={cluster.cpus}"],  # which Slurm 22.05 does not pass on
+            mem=cluster.gigabytes and f"{cluster.gigabytes}G",
+            array_parallelism=cluster.at_once,
+            dependency=":".join(["afterany", *after]) if after else None,
+            wckey=None,  # submitit's own is refused where keys are enforced
+            additional_parameters={"requeue": True},
+        )
+        commands = [NodeCommand(t.arguments, t.log, self.logs, cluster.gpus > 0) for t in tasks]
+        try:
+            with _outside_any_allocation():
+                ids = [job.job_id for job in executor.submit_array(commands)]
+        except FailedJobError as error:
+            raise RefusedError(
+                f"Slurm refused the jobs: {str(error).strip()}\n"
+                "Check --partition, --time, --gpus, --cpus, --memory and --sbatch."
+            ) from error
+        self.jobs |= dict(zip(ids, tasks, strict=True))
+        array = ids[0].partition("_")[0]
+        self.progress.console.print(f"Submitted Slurm job {array}, with {len(ids)} tasks.")
+
+    def poll(self) -> None:
+        """Asks squeue, since sacct needs accounting, which some clusters lack."""
+        query = ["squeue", "--noheader", "--array", "--all", "--states=all", "--format=%i %T"]
+        own = {name: value for name, value in os.environ.items() if not name.startswith("SQUEUE_")}
+        listing = subprocess.run(
+            [*query, f"--user={os.getuid()}"], capture_output=True, text=True, env=own, check=False
+        )
+        was_unreachable, self.is_unreachable = self.is_unreachable, bool(listing.returncode)
+        if self.is_unreachable:  # a busy controller has not ended any job
+            if not was_unreachable:
+                self.progress.console.print(f"Waiting for Slurm: {listing.stderr.strip()}")
+            return
         states = dict(line.split() for line in listing.stdout.splitlines())
-        for task, job in list(waiting.items()):
-            if states.get(task) != "PENDING":
-                progress.started(job)
-            if task not in states:
-                del waiting[task]
-                cause = last_error(job)
-                progress.finished(job, "" if job.done else f"{cause} (Slurm job {task} in {logs})")
-        progress.refresh()
+        for job, task in list(self.jobs.items()):
+            if (state := states.get(job)) == "PENDING":
+                self.progress.postponed(task)
+                continue
+            self.progress.started(task)
+            if state is None or state in ENDINGS:
+                del self.jobs[job]
+                self.progress.finished(task, self._failure(job, task, state))
+        self.progress.refresh()
+
+    def _failure(self, job: str, task: Task, state: str | None) -> str:
+        if state == "COMPLETED" or (state is None and success_mark(self.logs, job).exists()):
+            return ""
+        return f"{ENDINGS.get(state or '') or task.last_error()} (Slurm job {job})"
+
+
+@contextmanager
+def _outside_any_allocation() -> Iterator[None]:
+    """Submitted from within a job, srun would take that job's tasks, memory and CPU binding."""
+    inherited = ("SLURM_", "SLURMD_", "SRUN_") if "SLURM_JOB_ID" in os.environ else ()
+    kept = ("SLURM_CONF", "SLURM_CLUSTERS", "SLURM_JWT")
+    names = [one for one in os.environ if one.startswith(inherited) and not one.startswith(kept)]
+    removed = {name: os.environ.pop(name) for name in names}
+    try:
+        yield
+    finally:
+        os.environ.update(removed)
