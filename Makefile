@@ -22,7 +22,7 @@ test-gpu: $(INSTALLED)
 
 # Starts a throwaway Slurm, and so needs root and the packages that .ci/run installs.
 test-slurm: $(INSTALLED)
-	NODULEBENCH_TEST_SLURM=1 .ci/with-slurm $(BIN)/pytest -q tests/integration/test_processes.py -k slurm
+	NODULEBENCH_TEST_SLURM=1 .ci/with-slurm $(BIN)/pytest -q tests/integration/test_slurm.py
 
 speed: $(INSTALLED)
 	@$(BIN)/python -m tests.speed $(PARTS)

@@ -68,7 +68,7 @@ def check(config: Config, is_dry_run: bool, sizes: PartSizes | None) -> Checked:
     except Exception as error:  # a user's network may raise anything, and its job will say so
         if is_dry_run:
             print(
-                f"{config['recipe']} could not be timed, so it is left out of the estimate: {error}",
+                f"{config['recipe']} could not be timed, and is left out: {error}",
                 file=sys.stderr,
             )
         return Checked()

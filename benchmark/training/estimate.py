@@ -17,7 +17,7 @@ from models.training.cpu_tuning import keep_freed_memory
 from models.workload import PartSizes, Work
 
 # Starting a job, and writing its run folder.
-JOB = Work(seconds=0.5, mebibytes=500, kind="overhead")
+JOB = Work(seconds=1.5, mebibytes=500, kind="overhead")
 # Building a network, loading it, compiling its kernels and measuring it, in forward passes.
 IMAGES_TO_START = 200
 

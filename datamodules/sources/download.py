@@ -1,35 +1,35 @@
-"""Fetch a public data set's files. Downloads are atomic."""
+"""Fetch a public data set's files. Downloads resume, and are atomic."""
 
+import re
 import shutil
 import zipfile
 import zlib
-from importlib.metadata import version
 from pathlib import Path
 
-import pooch
 from filelock import FileLock
 
 from datamodules.sources.named import Dataset, Remote
 from datamodules.utils.errors import InputError
+from datamodules.utils.files import require_space
+from datamodules.utils.transfer import ATTEMPTS, TransferError, digest_matches, fetch
 
-RETRIES = 3
 ZIPPED = (".zip", ".xlsx")
+INCOMING = ".incoming"
 
 
 def download(dataset: Dataset, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / ".lock"):
+        held = sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+        require_space(folder, _stated_bytes(dataset) - held, dataset.name)
         if dataset.fetch:
             dataset.fetch(folder)
         for remote in dataset.remotes:
             target = folder / remote.name.removesuffix(".zip")
             if target.exists():
                 continue
-            # pooch leaves its part file behind only when it is killed.
-            for leftover in (folder / ".incoming").glob("tmp*"):
-                leftover.unlink()
             by_hand = folder / remote.name
-            file = by_hand if by_hand.is_file() else _fetch(remote, folder / ".incoming", target)
+            file = by_hand if by_hand.is_file() else _fetch(remote, folder)
             if file.suffix == ".zip":
                 _unpack(file, target)
                 if file != by_hand:
@@ -38,33 +38,28 @@ def download(dataset: Dataset, folder: Path) -> None:
                 file.rename(target)
 
 
-def _fetch(remote: Remote, incoming: Path, target: Path) -> Path:
-    transfer = pooch.HTTPDownloader(
-        progressbar=True,
-        chunk_size=2**20,
-        headers={"User-Agent": f"nodulebench/{version('nodulebench')}"},  # or Zenodo throttles
-    )
+def _stated_bytes(dataset: Dataset) -> int:
+    """The unpacked size that the user was shown. Each file is checked again, by its real size."""
+    found = re.search(r"([\d.]+) ([MG])B", dataset.size)
+    return round(float(found[1]) * {"M": 1e6, "G": 1e9}[found[2]]) if found else 0
 
-    def checked_transfer(url: str, file: str, owner: pooch.Pooch) -> None:
-        transfer(url, file, owner)
-        if remote.checksum is None and not _is_intact(Path(file), remote.name):
-            raise ValueError("the reply is not that file")  # which pooch retries
 
-    store = pooch.Pooch(
-        incoming,
-        base_url="",
-        registry={remote.name: remote.checksum},
-        urls={remote.name: remote.url},
-        retry_if_failed=RETRIES,
-    )
-    try:
-        return Path(store.fetch(remote.name, downloader=checked_transfer))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{remote.name} could not be downloaded in {1 + RETRIES} tries: {error}\n"
-            f"Run the command again, or get {remote.url} by hand, save it as "
-            f"{target.with_name(remote.name)} and then run it again."
-        ) from error
+def _fetch(remote: Remote, folder: Path) -> Path:
+    def is_right(file: Path) -> bool:
+        if remote.checksum:
+            return digest_matches(file, remote.checksum)
+        return _is_intact(file, remote.name)
+
+    if not (file := folder / INCOMING / remote.name).is_file():
+        try:
+            fetch(remote.url, file, is_right)
+        except TransferError as error:
+            raise InputError(
+                f"{remote.name} could not be downloaded in {ATTEMPTS} tries: {error}\n"
+                f"Run the command again to resume, or get {remote.url} by hand, save it as "
+                f"{folder / remote.name} and then run it again."
+            ) from error
+    return file
 
 
 def _is_intact(file: Path, name: str) -> bool:
@@ -83,9 +78,9 @@ def _unpack(archive: Path, target: Path) -> None:
     draft = target.with_name(f".{target.name}.unpacking")
     shutil.rmtree(draft, ignore_errors=True)
     try:
-        shutil.unpack_archive(archive, draft)
+        _extract(archive, draft)
         for inner in list(draft.rglob("[!.]*.zip")):
-            shutil.unpack_archive(inner, inner.with_suffix(""))
+            _extract(inner, inner.with_suffix(""))
             inner.unlink()
         draft.rename(target)
     except (shutil.ReadError, zipfile.BadZipFile, zlib.error, NotImplementedError) as error:
@@ -95,3 +90,10 @@ def _unpack(archive: Path, target: Path) -> None:
         ) from error
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _extract(archive: Path, folder: Path) -> None:
+    with zipfile.ZipFile(archive) as opened:
+        unpacked = sum(member.file_size for member in opened.infolist())
+    require_space(folder.parent, unpacked, f"Unpacking {archive.name}")
+    shutil.unpack_archive(archive, folder)

@@ -45,6 +45,22 @@ def _lack_of_space(error: BaseException | None, folder: Path) -> int | None:
     return errno.ENOSPC if is_nearly_full else None
 
 
+def require_space(folder: Path, needed: int, purpose: str) -> None:
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise InputError(
+            f"{purpose} needs {readable_size(needed)} more in {folder}, which has "
+            f"{readable_size(free)} free. Free some space, or use a folder on another disk."
+        )
+
+
+def readable_size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"
+
+
 def write_bytes(path: Path, content: bytes) -> None:
     with atomic(path) as draft:
         draft.write_bytes(content)
