@@ -68,8 +68,9 @@ def bench(
         with_controls: Add each recipe's declared control, if the sweep lacks it.
         settings: Overrides by dotted key, as for `--set`.
         out: The folder for runs and the report.
-        slurm: Run on Slurm, with any of partition, minutes, gpus, cpus, gigabytes and at_once.
-        dry_run: Return the jobs instead, and train nothing.
+        slurm: Run on Slurm, with any of partition, minutes, gpus, cpus, gigabytes, at_once
+            and sbatch, a list of further options such as account=lab.
+        dry_run: Check the settings, and return the jobs with their expected seconds instead.
         verbose: Print the audit's findings and the comparison table.
     """
     from benchmark.report import check_folder, mention_other_runs, publish
@@ -120,7 +121,7 @@ def table(
     lines = plan.plan_lines(tables, _listed(rows), _listed(data), sweep, dry_run)
     by_table = [list(group) for _, group in groupby(lines, lambda line: line.table)]
     if dry_run:
-        jobs = forecast.jobs_section(lines, seeds)
+        jobs = forecast.jobs_section(lines, sweep)
         if verbose:
             show([*map(render.preview, by_table), jobs])
         return forecast.as_frame(jobs)
@@ -229,12 +230,14 @@ def _sweep(
     slurm: Settings,
     dry_run: bool,
 ) -> "Sweep":
+    from benchmark.config.validation import refuse_unused
+    from benchmark.sweep.cluster import Cluster
     from benchmark.sweep.launchers.slurm import require_slurm
-    from benchmark.sweep.plan import Cluster, Sweep
+    from benchmark.sweep.plan import Sweep
 
     if type(seeds) is not int or seeds < 1:
         raise InputError(f"seeds is {seeds!r}. Give the number of seeds, 1 or more.")
-    if slurm is not None:
+    refuse_unused(settings or {})
+    if cluster := None if slurm is None else Cluster.of(slurm):
         require_slurm(submitting=not dry_run)
-    cluster = None if slurm is None else Cluster(**slurm)
     return Sweep(output_folder(out), str(budget), protocol, seeds, _plain(settings or {}), cluster)

@@ -22,6 +22,7 @@ COMMANDS = {
     "apply": "Score new cases with a trained run, or with its folds as an ensemble",
     "explain": "Draw a trained run's heat maps",
     "tune": "Search a recipe's settings on validation AUROC, and write a new recipe",
+    "clean": "List superseded runs and stale cache entries, or delete them",
 }
 LIGHTNING_COMMANDS = {
     "fit": "Train one recipe on one split and write a run folder",

@@ -26,9 +26,18 @@ def run(args: Namespace) -> int:
     result = api.bench(args.recipes, with_controls=args.with_controls, **sweep_arguments(args))
     if not args.dry_run:
         return 1 if result.attrs["failed"] else 0
+
+    from benchmark.report.sections.summary import duration
+    from benchmark.tables.forecast import estimated_time
+
     for job in result.itertuples():
+        time = f"about {duration(job.seconds)}" if job.seconds else ""
+        details = "  ".join(filter(None, [job.folder, time]))
         print(
-            f"{job.state:<6}  {job.job}" + (f": {job.reason}" if job.reason else f"  {job.folder}")
+            f"{job.state:<6}  {job.job}  {details}".strip()
+            + (f": {job.reason}" if job.reason else "")
         )
     print(f"{(result.state != 'skip').sum()} jobs, {(result.state == 'to run').sum()} to run.")
+    if result.attrs["seconds"]:
+        print(estimated_time(result.attrs["seconds"], result.attrs["basis"]))
     return 0

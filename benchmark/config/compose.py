@@ -8,6 +8,7 @@ from typing import Any
 from benchmark.config import recipes
 from benchmark.config.budget import exempt
 from benchmark.config.recipes import Config
+from benchmark.config.validation import check_types, given_keys
 from datamodules import sources
 from datamodules.splits import PROTOCOLS, Split
 from datamodules.utils.errors import InputError
@@ -33,11 +34,9 @@ def compose(
             raise InputError(f"There is no protocol {protocol!r}. Use {', '.join(PROTOCOLS)}.")
         config = recipes.override(config, {"data.split": asdict(PROTOCOLS[protocol])})
     config = recipes.override(config, settings or {})
-    if not isinstance(config["seed_everything"], int):
-        raise InputError("seed_everything must be a whole number.")
+    check_types(config)
     located = {"data.source": sources.absolute(str(data)), "data.split": asdict(split_of(config))}
-    given = [key for key, _ in recipes.flatten(dict(settings or {}))]
-    return exempt(recipes.override(config, located), given)
+    return exempt(recipes.override(config, located), given_keys(settings or {}))
 
 
 def split_of(config: Config) -> Split:

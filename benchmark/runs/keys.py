@@ -20,6 +20,11 @@ JOB_CODE = [Path(__file__).parents[1] / "training" / name for name in ("parser.p
 # Another version of one of these can give other predictions.
 LIBRARIES = ("torch", "pytorch-lightning", "timm", "albumentations", "numpy", "scikit-learn")
 
+# The key of each thing that a run's key is made of, by the words that messages use for it.
+Ingredients = dict[str, str]
+DATA, SETTINGS, LIBRARY_VERSIONS = "the data", "the settings", "the libraries' versions"
+SPLIT, SEED = "the split", "the seed"
+
 
 @cache
 def library_versions() -> dict[str, str]:
@@ -35,6 +40,11 @@ def precision(config: Config) -> str:
 
 
 def model_code_key(config: Config) -> str:
+    return content_key(*_model_code(config))
+
+
+def _model_code(config: Config) -> tuple[str, str | None]:
+    """The keys of the model's modules and of the user's own network file."""
     class_path, file = recipes.get(config, "model.class_path"), recipes.get(config, "model.file")
     if not isinstance(class_path, str):
         raise InputError(f"The recipe {config.get('recipe')} has no model.class_path.")
@@ -45,12 +55,12 @@ def model_code_key(config: Config) -> str:
         )
     if file and not Path(file).is_file():
         raise InputError(f"model.file: {file} does not exist. It is relative to the recipe.")
-    return content_key(code_key(module), file and source_key(Path(file)))
+    return code_key(module), file and source_key(Path(file))
 
 
-def variant_key(config: Config, manifest: Manifest) -> str:
-    """Shared by the folds and seeds of one row."""
-    code = model_code_key(config), source_key(*JOB_CODE), library_versions()
+def ingredients(config: Config, manifest: Manifest, split: str) -> Ingredients:
+    """`split` is the `split_key` of the config's fold."""
+    modules, own_file = _model_code(config)
     settings = canonical(effective(config))
     if settings.get("data.crop") == manifest.crop:
         del settings["data.crop"]
@@ -63,15 +73,38 @@ def variant_key(config: Config, manifest: Manifest) -> str:
     start = config.get("ckpt_path")
     if start and not Path(start).is_file():
         raise InputError(f"ckpt_path: {start} does not exist.")
-    data = manifest.fingerprint(), dict(manifest.options)
-    return content_key(settings, data, precision(config), code, start and file_key(Path(start)))
+    parts = {
+        DATA: (manifest.fingerprint(), dict(manifest.options)),
+        SETTINGS: settings,
+        "the network's file": own_file,
+        "the code": (modules, source_key(*JOB_CODE)),
+        LIBRARY_VERSIONS: library_versions(),
+        "the precision": precision(config),
+        "the starting weights": start and file_key(Path(start)),
+        SPLIT: split,
+        SEED: config.get("seed_everything"),
+    }
+    return {name: content_key(part) for name, part in parts.items()}
+
+
+def variant_key(made_of: Ingredients) -> str:
+    """Shared by the folds and seeds of one row."""
+    return content_key({name: key for name, key in made_of.items() if name not in (SPLIT, SEED)})
+
+
+def changed(now: Ingredients, then: Ingredients) -> list[str]:
+    """In words. Other data bring another split with them."""
+    names = [name for name in now if now[name] != then.get(name)]
+    return [name for name in names if not (name == SPLIT and DATA in names)]
 
 
 def split_key(manifest: Manifest, parts: Parts) -> str:
     return content_key(describe(manifest, parts).to_csv())
 
 
+def folder_of(out: Path, config: Config, manifest: Manifest, made_of: Ingredients) -> Path:
+    return out / "runs" / manifest.name / config["recipe"] / content_key(made_of)
+
+
 def run_folder(out: Path, config: Config, manifest: Manifest, split: str) -> Path:
-    """`split` is the `split_key` of the config's fold."""
-    key = content_key(variant_key(config, manifest), split, config.get("seed_everything"))
-    return out / "runs" / manifest.name / config["recipe"] / key
+    return folder_of(out, config, manifest, ingredients(config, manifest, split))

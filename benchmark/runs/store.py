@@ -22,6 +22,9 @@ PREDICTIONS = "predictions.csv"
 MEASUREMENTS = "measurements.json"
 CURVES = "curves.csv"
 CHECKPOINT = "model.ckpt"
+UNFINISHED = "unfinished.ckpt"
+LOG = "log.txt"
+LOCK = ".lock"
 # LUNA16's reference findings. A run has them only if it scored every candidate of its test scans.
 NODULES, EXCLUDED = "nodules.csv", "excluded.csv"
 CHECKED = (CONFIG, SPLIT, PREDICTIONS, MEASUREMENTS, CURVES, CHECKPOINT, NODULES, EXCLUDED)
@@ -71,6 +74,8 @@ class Record:
     # The data set's fingerprint. Format 1 has neither this nor the files' checksums.
     data_version: str = ""
     checksums: dict[str, str] = field(default_factory=dict)
+    # The key of each thing that the run's own key is made of, to tell what has changed since.
+    ingredients: dict[str, str] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
 

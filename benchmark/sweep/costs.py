@@ -8,8 +8,9 @@ from pathlib import Path
 
 from benchmark.config import recipes, threads
 from benchmark.config.recipes import Config
+from benchmark.runs.store import LOG
 from benchmark.sweep.plan import Job
-from benchmark.sweep.tasks import LOG, Cost, Task
+from benchmark.sweep.tasks import Cost, Task
 from datamodules.utils import hardware
 from models.workload import Work
 
@@ -28,7 +29,8 @@ class Estimated:
 
 
 def fit_arguments(job: Job) -> tuple[str, ...]:
-    return "fit", "--config", json.dumps(job.config), "--run_folder", str(job.folder.resolve())
+    planned = "--run_folder", str(job.folder.resolve()), "--planned", json.dumps(job.ingredients)
+    return "fit", "--config", json.dumps(job.config), *planned
 
 
 def as_tasks(jobs: Sequence[Estimated]) -> tuple[dict[Path, Task], list[Task]]:

@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from benchmark.config import needs, recipes
+from benchmark.config import needs, recipes, threads
 from benchmark.config.budget import takes_setting
 from benchmark.config.compose import compose, split_of
 from benchmark.config.controls import control_of
 from benchmark.config.recipes import Config
+from benchmark.config.validation import given_keys
 from benchmark.runs import keys, store
+from benchmark.sweep.cluster import Cluster
 from datamodules import sources
 from datamodules.manifest import Manifest
-from datamodules.splits import assign, fold_count
+from datamodules.splits import assign, fold_count, protocol_name
 from datamodules.utils import hardware
 from datamodules.utils.errors import InputError
 
@@ -29,18 +31,6 @@ class Request:
     overrides: Mapping[str, Any] = field(default_factory=dict)
     # In place of the sweep's own settings.
     settings: Mapping[str, Any] | None = None
-
-
-@dataclass(frozen=True)
-class Cluster:
-    """What each job asks of Slurm."""
-
-    partition: str | None = None
-    minutes: int = 240
-    gpus: int = 1
-    cpus: int = 4
-    gigabytes: int | None = None
-    at_once: int = 64
 
 
 @dataclass(frozen=True)
@@ -62,6 +52,8 @@ class Job:
     folder: Path
     # None runs it on this machine.
     cluster: Cluster | None = None
+    # What the job must find unchanged when it starts.
+    ingredients: keys.Ingredients = field(default_factory=dict)
 
     @property
     def done(self) -> bool:
@@ -120,16 +112,32 @@ def configure(request: Request, sweep: Sweep) -> Config:
         request.overrides,
         sweep.settings if request.settings is None else request.settings,
     )
+    if sweep.cluster:
+        _require_every_gpu_used(config, sweep.cluster.gpus)
+    # The key needs the precision now, and a job may meet other hardware than this process sees.
     if sweep.cluster and not recipes.get(config, "trainer.precision"):
-        # The key needs it now, and this machine may have other hardware than the nodes.
         precision = "bf16-mixed" if sweep.cluster.gpus else hardware.best_precision("cpu")
-        config = recipes.override(config, {"trainer.precision": precision})
+        return recipes.override(config, {"trainer.precision": precision})
+    if len({gpu.capability for gpu in hardware.gpus()}) > 1:
+        return recipes.override(config, {"trainer.precision": keys.precision(config)})
     return config
+
+
+def _require_every_gpu_used(config: Config, gpus: int) -> None:
+    if gpus and recipes.get(config, "trainer.accelerator") == "cpu":
+        raise InputError("With trainer.accelerator=cpu the GPUs would stay idle. Give --gpus 0.")
+    takes_all = str(recipes.get(config, "trainer.devices")) in ("auto", "-1")
+    if gpus and not takes_all and (devices := threads.process_count(config)) != gpus:
+        raise InputError(
+            f"Each job would get {gpus} GPUs and train on {devices}. Give --gpus {devices}, or "
+            f"--set trainer.devices={gpus}, under which every card takes a whole batch."
+        )
 
 
 def plan(requests: Sequence[Request], sweep: Sweep) -> list[PlannedRow]:
     configs = [configure(request, sweep) for request in requests]
     manifests = _load_each(configs)
+    _refuse_unused_shares(sweep, configs, manifests)
     split_keys: dict[str, str] = {}
 
     def job(name: str, config: Config, manifest: Manifest) -> Job:
@@ -137,8 +145,9 @@ def plan(requests: Sequence[Request], sweep: Sweep) -> list[PlannedRow]:
         if (which := f"{id(manifest)} {split}") not in split_keys:
             split_keys[which] = keys.split_key(manifest, assign(manifest, split))
         label = f"{manifest.name} {name} fold {split.fold} seed {config['seed_everything']}"
-        folder = keys.run_folder(sweep.out, config, manifest, split_keys[which])
-        return Job(label, config, folder, sweep.cluster)
+        made_of = keys.ingredients(config, manifest, split_keys[which])
+        folder = keys.folder_of(sweep.out, config, manifest, made_of)
+        return Job(label, config, folder, sweep.cluster, made_of)
 
     rows = []
     for request, config, manifest in zip(requests, configs, manifests, strict=True):
@@ -151,6 +160,17 @@ def plan(requests: Sequence[Request], sweep: Sweep) -> list[PlannedRow]:
         jobs = [job(request.name, recipes.override(config, one), manifest) for one in repeats]
         rows.append(PlannedRow(request.name, manifest, config, tuple(jobs), skipped))
     return rows
+
+
+def _refuse_unused_shares(
+    sweep: Sweep, configs: Sequence[Config], manifests: Sequence[Manifest]
+) -> None:
+    shares = sorted({"data.split.val", "data.split.test"} & set(given_keys(sweep.settings)))
+    protocols = set(map(protocol_name, manifests, map(split_of, configs)))
+    if shares and protocols and not any(name.startswith("holdout") for name in protocols):
+        raise InputError(
+            f"{shares[0]} has no effect under {', '.join(sorted(protocols))}. It is for holdout."
+        )
 
 
 def _load_each(configs: Sequence[Config]) -> list[Manifest]:

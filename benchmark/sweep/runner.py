@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmark.config.departures import budget_name
 from benchmark.runs import store
-from benchmark.sweep import checking, costs
+from benchmark.sweep import changes, checking, costs
 from benchmark.sweep.forecast import forecast
 from benchmark.sweep.launchers import local, slurm
 from benchmark.sweep.plan import PlannedRow, distinct_jobs
@@ -28,9 +28,11 @@ def list_jobs(rows: Sequence[PlannedRow]) -> pd.DataFrame:
         [(jobs, checking.part_sizes(jobs[0].config, row.manifest)) for row, jobs in lacking if jobs]
     )
     listed: list[tuple[str, str, str, str, float]] = []
+    reasons = changes.reasons(rows)
     for job in distinct_jobs(rows):
+        reason = reasons.get(job.folder, "")
         state = "to run" if job.folder in expected.tasks else "done"
-        listed.append((state, job.label, str(job.folder), "", expected.seconds([job.folder])))
+        listed.append((state, job.label, str(job.folder), reason, expected.seconds([job.folder])))
     listed += [("skip", f"{r.manifest.name} {r.name}", "", r.skipped, 0) for r in rows if r.skipped]
     table = pd.DataFrame(listed, columns=["state", "job", "folder", "reason", "seconds"])
     table.attrs = {"seconds": expected.total_seconds, "basis": expected.basis}
@@ -58,6 +60,8 @@ def _run(rows: Sequence[PlannedRow], out: Path, server: Server, verbose: bool) -
             print(f"Audit of {name}:", *found, sep="\n- ", flush=True)
 
     print(f"{len(distinct_jobs(rows))} jobs, {len(pending)} to run.", file=sys.stderr)
+    for line in changes.summary(rows) if pending else ():
+        print(line, file=sys.stderr)
     failures = _launch(pending, out, server) if pending else {}
     return [_gather(row, failures) for row in rows]
 

@@ -5,7 +5,6 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-LOG = "log.txt"
 # By path, so that it is this copy whatever PATH, PYTHONPATH and the working folder hold.
 ENTRY_POINT = Path(__file__).parents[2] / "nodulebench.py"
 COMMAND = [sys.executable, "-P", str(ENTRY_POINT)]

@@ -9,7 +9,7 @@ from benchmark.config import recipes
 from benchmark.config.compose import split_of
 from benchmark.report import Section, Table
 from benchmark.report.sections.summary import duration
-from benchmark.sweep import checking
+from benchmark.sweep import changes, checking
 from benchmark.sweep.forecast import forecast
 from benchmark.sweep.plan import Job, Sweep
 from benchmark.tables.plan import Line
@@ -17,8 +17,7 @@ from datamodules.utils.keys import content_key
 from models.workload import PartSizes
 
 
-def jobs_section(lines: Sequence[Line], seeds: int) -> Section:
-    sweep = Sweep(Path(), "", seeds=seeds)
+def jobs_section(lines: Sequence[Line], sweep: Sweep) -> Section:
     jobs = {line: _jobs(line, sweep) for line in lines if not line.table.declared.study}
     pending = {line: [job for job in own if not job.done] for line, own in jobs.items()}
     expected = forecast([(own, _sizes(line, own[0])) for line, own in pending.items() if own])
@@ -35,6 +34,7 @@ def jobs_section(lines: Sequence[Line], seeds: int) -> Section:
     notes = [f"{len(every)} jobs, {len(counted)} to run."]
     if counted:
         notes.append(estimated_time(expected.total_seconds, expected.basis))
+    notes += changes.summary([line.planned for line in jobs if line.planned])
     absent = dict.fromkeys(line.table.declared.data for line in jobs if not line.planned)
     notes += [f"{name} is not here yet: `nodulebench download {name}`." for name in absent]
     table = Table("Each row's jobs", ["Table", "Row", "Jobs", "Time"], rows, notes, labels=2)

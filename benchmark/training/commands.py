@@ -8,12 +8,13 @@ from scipy.special import expit
 
 from benchmark.config import recipes
 from benchmark.config.recipes import Config
-from benchmark.runs import store
+from benchmark.runs import keys, store
 from benchmark.scoring.runs import run_threshold
 from benchmark.training.fit import build_trainer, check, fit
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.predictions import predict
 from benchmark.training.restore import data_warnings, restore, stored_config, warn
+from datamodules.splits import assign
 from datamodules.utils.errors import InputError
 from datamodules.utils.files import write_csv
 from datamodules.utils.overwriting import refuse_overwriting
@@ -27,8 +28,9 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--config", "-c", action="append", default=[])
     parser.add_argument("--ckpt_path", type=Path)
     parser.add_argument("--out", type=Path, default=Path("results"))
-    # These two are how a sweep calls a job.
+    # These three are how a sweep calls a job.
     parser.add_argument("--run_folder", type=Path)
+    parser.add_argument("--planned", type=json.loads, default={})
     parser.add_argument("--stages_only", action="store_true")
     command, *rest = arguments
     args, options = parser.parse_known_args(rest)
@@ -50,11 +52,6 @@ def main(arguments: list[str]) -> int:
     return 0
 
 
-def check_config(config: Config) -> None:
-    with quiet_lightning():
-        check(RecipeCLI([config]))
-
-
 def _read(given: str) -> Config:
     if given.startswith("{"):
         return json.loads(given)
@@ -73,10 +70,19 @@ def _fit(command: str, args: Namespace, configs: list[Config], options: list[str
         raise InputError("Name a recipe, as in: lightning fit --config recipes/bt_ll.yaml")
     cli = RecipeCLI(configs, options, prog=f"lightning {command}", epilog=EPILOG)
     check(cli)
+    data, folder = cli.datamodule, args.run_folder
+    split = keys.split_key(data.manifest, assign(data.manifest, data.split))
+    made_of = keys.ingredients(configs[0] if args.planned else cli.recipe, data.manifest, split)
+    today = keys.folder_of(args.out, cli.recipe, data.manifest, made_of)
+    if folder and folder.name != today.name:
+        changed = keys.changed(made_of, args.planned) if args.planned else ["its inputs"]
+        raise InputError(
+            f"Since this job was planned, {' and '.join(changed)} changed. Run the sweep again."
+        )
     if args.stages_only:
-        cli.model.run_stages(build_trainer(cli, args.run_folder), cli.datamodule)
+        cli.model.run_stages(build_trainer(cli, folder), data)
     else:
-        fit(cli, args.out, args.run_folder)
+        fit(cli, folder or today, made_of)
 
 
 def _use_checkpoint(

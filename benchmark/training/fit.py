@@ -13,13 +13,12 @@ from benchmark.runs import keys, store
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.restore import load_weights, overlap_warnings, warn
 from benchmark.training.writer import log_stored_curves, write_config, write_run
-from datamodules.splits import assign
+from datamodules.utils.stale import record_use
 from models.classifier import Classifier
 from models.training import checkpoints
 from models.training.callbacks import SaveProgress
 from models.training.cpu_tuning import keep_freed_memory
 
-UNFINISHED = "unfinished.ckpt"
 TRAINING_SETTINGS = ("trainer", "optimizer", "lr_scheduler")
 
 
@@ -31,18 +30,15 @@ def check(cli: RecipeCLI) -> None:
     cli.build_trainer()
 
 
-def fit(cli: RecipeCLI, out: Path, folder: Path | None) -> None:
-    data = cli.datamodule
-    if folder is None:
-        split = keys.split_key(data.manifest, assign(data.manifest, data.split))
-        folder = keys.run_folder(out, cli.recipe, data.manifest, split)
-    trainer = build_trainer(cli, folder, SaveProgress(folder / UNFINISHED))
+def fit(cli: RecipeCLI, folder: Path, made_of: keys.Ingredients) -> None:
+    """`made_of` is from before the training, during which a file may be edited."""
+    trainer = build_trainer(cli, folder, SaveProgress(folder / store.UNFINISHED))
     if cli.recipe["trainer"]["fast_dev_run"]:
         train(cli, trainer)
         print("The fast_dev_run passed. It saves no run.")
         return
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / ".lock") if trainer.is_global_zero else nullcontext():
+    with FileLock(folder / store.LOCK) if trainer.is_global_zero else nullcontext():
         if store.is_complete(folder):
             _serve_observers(cli, folder)
             return
@@ -50,10 +46,12 @@ def fit(cli: RecipeCLI, out: Path, folder: Path | None) -> None:
             (folder / store.RECORD).unlink(missing_ok=True)  # of a damaged run, which is redone
             _announce(cli, trainer, folder)
             write_config(cli, folder)
-        notes = train(cli, trainer, folder / UNFINISHED)
+            record_use(folder)
+        notes = train(cli, trainer, folder / store.UNFINISHED)
         if trainer.is_global_zero:
-            write_run(cli, folder, notes)
-            (folder / UNFINISHED).unlink(missing_ok=True)
+            write_run(cli, folder, notes, made_of)
+            record_use(folder)
+            (folder / store.UNFINISHED).unlink(missing_ok=True)
             print(f"The run is in {folder}")
 
 

@@ -20,6 +20,7 @@ from benchmark.config.budget import Budget, capped_settings, exempt
 from benchmark.config.compose import DEFAULT_SEED
 from benchmark.config.needs import Need
 from benchmark.config.recipes import Config
+from benchmark.config.validation import check_recipe_name
 from benchmark.runs import keys
 from benchmark.training import devices
 from datamodules import sources
@@ -38,6 +39,7 @@ TRAINER_DEFAULTS: dict[str, Any] = {
     "enable_model_summary": False,
     "num_sanity_val_steps": 0,
 }
+NESTED_NULL = re.compile(r"^(--model(?:\.init_args)?\.(?!init_args\.)\w+)\.(\w+)=null$")
 UNION_NOISE = re.compile("Does not validate|Subtypes:|Errors:|Given value|Expected a .*NoneType")
 
 
@@ -58,7 +60,10 @@ class RecipeCLI(LightningCLI):
         **parser_settings: str,
     ) -> None:
         self.given_keys = [one[2:].partition("=")[0] for one in options if one.startswith("--")]
-        arguments = [*(f"--config={yaml.safe_dump(config)}" for config in configs), *options]
+        arguments = [
+            *(f"--config={yaml.safe_dump(config)}" for config in configs),
+            *_with_nulls_nested(options),
+        ]
         if not seeds:
             arguments.append("--seed_everything=false")
         try:
@@ -108,6 +113,7 @@ class RecipeCLI(LightningCLI):
         # Kept before the budget and this machine's choices go in, so that it reruns on another.
         given = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
         self.recipe: Config = exempt(given, self.given_keys)
+        check_recipe_name(self.recipe["recipe"])
         for key, value in capped_settings(self.recipe).items():
             self.config[".".join(recipes.key_path(key))] = value
 
@@ -162,8 +168,17 @@ class RecipeCLI(LightningCLI):
         settings["precision"] = keys.precision(self.recipe)
         try:
             return Trainer(**settings)
-        except (MisconfigurationException, ValueError) as error:
+        except (MisconfigurationException, TypeError, ValueError) as error:
             raise InputError(f"trainer: {error}") from error
+
+
+def _with_nulls_nested(options: Sequence[str]) -> list[str]:
+    """jsonargparse reads null for a field of a model's dataclass as text, but not inside a map."""
+    joined: list[str] = []
+    for option in options:
+        follows_name = option == "null" and joined and re.fullmatch(r"--[\w.]+", joined[-1])
+        joined.append(f"{joined.pop()}=null" if follows_name else option)
+    return [NESTED_NULL.sub(r'\1={"\2": null}', option) for option in joined]
 
 
 def _as_list(given: Any) -> list[Any]:

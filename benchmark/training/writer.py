@@ -26,7 +26,7 @@ def write_config(cli: RecipeCLI, folder: Path) -> None:
     write_text(folder / store.CONFIG, yaml.safe_dump(cli.recipe, sort_keys=False))
 
 
-def write_run(cli: RecipeCLI, folder: Path, notes: list[str]) -> None:
+def write_run(cli: RecipeCLI, folder: Path, notes: list[str], made_of: keys.Ingredients) -> None:
     model, data, trainer = cli.model, cli.datamodule, cli.scoring_trainer()
     parts = ["train", "val", "test"] if cli.recipe["predict_train"] else ["val", "test"]
     predictions = pd.concat([predict(trainer, model, data, part) for part in parts])
@@ -43,10 +43,10 @@ def write_run(cli: RecipeCLI, folder: Path, notes: list[str]) -> None:
     model.to(trainer.strategy.root_device).eval()
     write_text(folder / store.MEASUREMENTS, json.dumps(model.measurements(data), indent=2))
     model.draw(data, folder)
-    store.mark_complete(folder, _record(cli, notes))
+    store.mark_complete(folder, _record(cli, notes, made_of))
 
 
-def _record(cli: RecipeCLI, notes: list[str]) -> store.Record:
+def _record(cli: RecipeCLI, notes: list[str], made_of: keys.Ingredients) -> store.Record:
     config, model, data = cli.recipe, cli.model, cli.datamodule
     notes = [*model.notes(), *notes]
     if changed := departures(config):
@@ -62,7 +62,7 @@ def _record(cli: RecipeCLI, notes: list[str]) -> store.Record:
         fold=data.split.fold,
         folds=fold_count(data.manifest, data.split),
         seed=config["seed_everything"],
-        variant=keys.variant_key(config, data.manifest),
+        variant=keys.variant_key(made_of),
         seconds=round(seconds, 2),
         marks=list(data.manifest.marks),
         view=data.prepared.view,
@@ -75,6 +75,7 @@ def _record(cli: RecipeCLI, notes: list[str]) -> store.Record:
         training_cases=len(data.parts.train),
         left_out_cases=data.uncapped_train_size - len(data.parts.train),
         data_version=data.manifest.fingerprint(),
+        ingredients=made_of,
     )
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,8 +51,16 @@ def _read_archive(path: Path) -> dict[str, bytes]:
 FILES = Format(".zip", _write_archive, _read_archive)
 
 
+# The entries that this process has read or written.
+USED: set[Path] = set()
+
+
+def cache_root() -> Path:
+    return Path(os.environ.get("NODULEBENCH_CACHE") or user_cache_path("nodulebench"))
+
+
 def cache_folder(kind: str) -> Path:
-    folder = Path(os.environ.get("NODULEBENCH_CACHE") or user_cache_path("nodulebench")) / kind
+    folder = cache_root() / kind
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
@@ -74,13 +83,18 @@ class Cache:
     def load(self, key: str) -> Any:
         """The stored value, or None."""
         try:
-            return self.format.read(self.path(key))
+            value = self.format.read(path := self.path(key))
         except UNREADABLE:
             return None
+        USED.add(path)
+        with suppress(OSError):  # it may be another user's
+            os.utime(path)  # which is how `clean` knows when it was last used
+        return value
 
     def save(self, key: str, value: Any) -> None:
         with atomic(self.path(key)) as draft:
             self.format.write(draft, value)
+        USED.add(self.path(key))
 
     def lock(self, key: str) -> FileLock:
         return FileLock(cache_folder(self.kind) / f"{key}.lock")

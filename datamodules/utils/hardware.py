@@ -114,8 +114,9 @@ def gpu_for(accelerator: str) -> Gpu | None:
 
 def best_precision(accelerator: str = "auto") -> str:
     """Mixed precision where the hardware has it. Emulated bf16 is slower than fp32."""
-    if gpu := gpu_for(accelerator):
-        return "bf16-mixed" if gpu.capability >= FIRST_BF16_CAPABILITY else "16-mixed"
+    if gpu_for(accelerator):
+        oldest = min(gpu.capability for gpu in gpus())
+        return "bf16-mixed" if oldest >= FIRST_BF16_CAPABILITY else "16-mixed"
     flags = _processor().get("flags", "").split()
     return "bf16-mixed" if {"avx512_bf16", "amx_bf16"} & set(flags) else "32-true"
 

@@ -11,6 +11,7 @@ from pathlib import Path
 # Modules that draw, measure or explain a model, and so cannot change its predictions.
 REPORTING_MODULES = ("figures", "cost", "heat_maps", "image_sheet", "summary")
 PACKAGES = ("models", "datamodules")
+KEY = "[0-9a-f]{16}"
 DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 

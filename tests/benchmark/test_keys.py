@@ -24,7 +24,7 @@ def key(cases):
     manifest = sources.load(str(cases))
 
     def of(settings, recipe="bt_ll"):
-        return keys.variant_key(compose(recipe, cases, "quick", settings=settings), manifest)
+        return keys.ingredients(compose(recipe, cases, "quick", settings=settings), manifest, "")
 
     return of
 
@@ -93,8 +93,12 @@ def test_only_code_that_trains_the_model_changes_its_key(cases, tmp_path):
     def planned(*edits):
         for file, old, new in edits:
             (tmp_path / file).write_text((tmp_path / file).read_text().replace(old, new, 1))
-        command = ["nodulebench.py", "bench", "--recipes=bt_ll", f"--data={cases}", "--dry-run"]
-        return subprocess.check_output([sys.executable, *command], cwd=tmp_path, text=True)
+        script = (
+            "import sys; from benchmark.sweep.plan import *; "
+            "(row,) = plan(requests_for(['bt_ll'], sys.argv[1:]), Sweep(Path(), 'quick')); "
+            "print(row.jobs[0].folder)"
+        )
+        return subprocess.check_output([sys.executable, "-c", script, cases], cwd=tmp_path)
 
     code = '"""\n', '"""\nADDED = 1\n'
     before = planned()

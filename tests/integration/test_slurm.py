@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import time
 
 import pytest
 
@@ -42,6 +43,7 @@ def test_a_requeued_job_resumes_with_the_predictions_of_a_serial_run(cases, proj
         hold.unlink()  # Lightning stops at the end of its step
     wait_for(lambda: job_field(job, "%T") == "PENDING")
     hold.unlink(missing_ok=True)
+    time.sleep(2)  # a node refuses a job that restarts in the second in which it ended
     slurm("scontrol", "update", f"JobId={job}", "StartTime=now")
     finish(sweep)
 
@@ -60,6 +62,19 @@ def test_a_large_sweep_goes_in_chunks_and_failures_show_as_failures(cases, proje
     assert sorted(states) == ["COMPLETED"] * 2 + ["FAILED"] * 2
     assert printed.count("FAILED: The loss is no longer a number") == 2
     assert len(store.find_runs(project / "results")) == 2
+
+
+def test_any_sbatch_option_arrives_as_text_even_from_inside_an_allocation(cases, project):
+    comment = 'it\'s "mine" $(touch ran) `touch ran`; # --hold'
+    options = "--sbatch", f"comment={comment}", "account=lab", "job-name=a b", "--cpus=1"
+    inside = "salloc", "--ntasks=1", "--mem=1G"
+    printed = finish(start(cases, "--recipes", "sound.yaml", *CLUSTER, *options, inside=inside))
+    (job,) = submitted(printed)
+    assert job_field(job, "%k|%a|%j") == f"{comment}|lab|a b"
+    assert not (project / "ran").exists()
+    assert "wckey" not in next((project / "results" / "slurm").glob("*.sh")).read_text()
+    refused = start(cases, "--recipes", "nan.yaml", *CLUSTER, "--sbatch=no-such-option")
+    assert "Slurm refused" in finish(refused, status=2)
 
 
 def test_a_cancelled_job_is_not_requeued(cases, project):

@@ -12,9 +12,10 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
+from benchmark.sweep.cluster import Cluster
 from benchmark.sweep.launchers.slurm_node import NodeCommand, success_mark
-from benchmark.sweep.plan import Cluster
 from benchmark.sweep.progress import SweepProgress
 from benchmark.sweep.tasks import ENTRY_POINT, Task, longest_first
 from datamodules.utils.errors import InputError
@@ -121,6 +122,17 @@ class _Queue:
         # Each array has its own limit, so beyond `at_once` it must wait for the others.
         is_crowded = len(self.jobs) + len(tasks) > cluster.at_once
         after = self.arrays(None if is_crowded else {one for task in tasks for one in task.after})
+        options: dict[str, Any] = cluster.options()
+        if "no-requeue" not in options:
+            options["requeue"] = True
+        cpus = options.pop("cpus-per-task", cluster.cpus)
+        conditions = [
+            options.pop("dependency", ""),
+            ":".join(["afterany", *after]) if after else "",
+        ]
+        names_gpus = any(name.startswith("gpus") for name in options) or "gpu" in str(
+            options.get("gres")
+        )
         # A user's own models/ folder must not hide ours, from the working folder or PYTHONPATH.
         ours = shlex.quote(str(ENTRY_POINT.parent))
         executor = SlurmExecutor(
@@ -129,16 +141,15 @@ class _Queue:
         executor.update_parameters(
             job_name="nodulebench",
             setup=[f"export PYTHONPATH={ours}${{PYTHONPATH:+:$PYTHONPATH}}"],
-            partition=cluster.partition,
             time=cluster.minutes,
-            gpus_per_node=cluster.gpus or None,
-            cpus_per_task=cluster.cpus,
-            srun_args=[f"--cpus-per-task={cluster.cpus}"],  # which Slurm 22.05 does not pass on
+            gpus_per_node=None if names_gpus else cluster.gpus or None,
+            cpus_per_task=cpus,
+            srun_args=["--ntasks=1", f"--cpus-per-task={cpus}"],  # Slurm 22.05 does not pass it on
             mem=cluster.gigabytes and f"{cluster.gigabytes}G",
             array_parallelism=cluster.at_once,
-            dependency=":".join(["afterany", *after]) if after else None,
+            dependency=",".join(filter(None, conditions)) or None,
             wckey=None,  # submitit's own is refused where keys are enforced
-            additional_parameters={"requeue": True},
+            additional_parameters={name.replace("-", "_"): one for name, one in options.items()},
         )
         commands = [NodeCommand(t.arguments, t.log, self.logs, cluster.gpus > 0) for t in tasks]
         try:

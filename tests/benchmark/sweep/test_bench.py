@@ -63,9 +63,12 @@ def test_a_dry_run_lists_jobs_without_torch_or_writing(cases, tmp_path):
         "sys.exit('torch' in sys.modules)"
     )
     options = ["bench", "--data", cases, "--protocol=cv5", "--dry-run", "--out", tmp_path / "out"]
+    options += ["--recipes", "lesion_size", "strong_baseline"]
     done = subprocess.run([sys.executable, "-c", script, *options], capture_output=True, text=True)
     assert done.returncode == 0
-    assert done.stdout.count("to run  cases") == 5 * len(recipes.names())
+    assert done.stdout.count("to run  cases") == 10
+    assert done.stdout.count("  about ") == 10
+    assert "Estimated time: about" in done.stdout
     assert not (tmp_path / "out").exists()
 
 
