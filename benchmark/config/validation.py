@@ -60,7 +60,9 @@ def check_types(config: Config) -> None:
                 raise InputError(f"{key} is {value!r}. {error.errors()[0]['msg']}.") from error
     check_recipe_name(config["recipe"])
     control_of(config)
-    for name, default in class_defaults(str(recipes.get(config, "model.class_path"))).items():
+    if not (defaults := class_defaults(str(recipes.get(config, "model.class_path")))):
+        return
+    for name, default in defaults.items():
         value = recipes.get(config, f"model.{name}", default)
         if isinstance(default, dict) and not isinstance(value, dict):
             raise InputError(f"model.{name} is {value!r}. Give a map of {', '.join(default)}.")

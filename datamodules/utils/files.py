@@ -27,8 +27,9 @@ def atomic(path: Path) -> Iterator[Path]:
     except Exception as error:
         if number := _lack_of_space(error, path.parent):
             raise OSError(
+                number,
                 f"{path.name} could not be written to {path.parent}: {os.strerror(number)}. "
-                "Free some space, as with `nodulebench clean`, and run the same command again."
+                "Free some space, as with `nodulebench clean`, and run the same command again.",
             ) from error
         raise
     finally:

@@ -9,6 +9,7 @@ import json
 import os
 import time
 from argparse import ArgumentParser
+from itertools import product
 from pathlib import Path
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
@@ -21,11 +22,15 @@ import timm
 import torch
 from pytorch_lightning.callbacks import ModelCheckpoint
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, train_test_split
 from torch import nn
 from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
-from benchmark.config import recipes
+from benchmark.config.budget import effective
+from benchmark.config.compose import compose
+from benchmark.config.threads import image_side
+from datamodules.augment import Augmentation
 from datamodules.utils import hardware
 from models.components.weights import weights_file
 from tests.reference.networks import LiteralBtLl, LiteralHybrid, LiteralRnnetMst
@@ -33,10 +38,10 @@ from tests.reference.networks import LiteralBtLl, LiteralHybrid, LiteralRnnetMst
 
 class Pictures(Dataset):
     def __init__(self, folder, rows, config, training):
-        self.folder, self.rows, self.size = folder, rows, config["data"]["image_size"]
+        self.folder, self.rows, self.size = folder, rows, image_side(config)
         self.clahe = "enhancer" in config["model"]["init_args"]
-        steps = [dict(step) for step in config["data"].get("augment", [])] if training else []
-        transforms = [getattr(albumentations, step.pop("transform"))(**step) for step in steps]
+        steps, shrink = config["data"]["augment"] or [], self.size / config["data"]["image_size"]
+        transforms = Augmentation(steps if training else [], shrink).pipeline.transforms
         self.transform = albumentations.Compose([*transforms, albumentations.Normalize()])
 
     def __len__(self):
@@ -59,9 +64,10 @@ class Student(pl.LightningModule):
         self.network, self.phase = network.to(memory_format=self.layout), phase
         groups = timm.models.group_parameters(backbone, backbone.group_matcher(coarse=True), True)
         *stages, _classifier = sorted(groups)  # which always trains, and `unfrozen` does not count
+        unfrozen = len(stages) if phase.get("unfrozen") is None else phase["unfrozen"]
         for depth, stage in enumerate(reversed(stages)):
             for weight in groups[stage]:
-                weight.requires_grad_(depth < phase.get("unfrozen", len(stages)))
+                weight.requires_grad_(depth < unfrozen)
         norms = [layer for layer in backbone.modules() if isinstance(layer, nn.BatchNorm2d)]
         self.fixed, self.epoch_seconds = norms if phase.get("fixed_statistics") else [], []
 
@@ -93,10 +99,19 @@ class Student(pl.LightningModule):
         return kind([w for w in self.parameters() if w.requires_grad], self.phase["learning_rate"])
 
 
-def train(network, backbone, config, phase, args):
+def splits(table, folds):
+    if not folds:
+        yield {name: table[table.part == name] for name in ("train", "val", "test")}
+        return
+    for rest, test in StratifiedKFold(folds).split(table, table.label):
+        rows = table.iloc[rest]
+        fitted, val = train_test_split(rows, test_size=0.2, stratify=rows.label, random_state=0)
+        yield {"train": fitted, "val": val, "test": table.iloc[test]}
+
+
+def train(network, backbone, config, phase, parts, args):
     """Returns the epochs' seconds and the best epoch's test AUROC."""
-    table = pd.read_csv(args.table)
-    parts = {name: table[table.part == name] for name in ("train", "val", "test")}
+    parts = dict(parts)
     if phase.get("sampling") == "oversample":
         count = parts["train"].label.value_counts().max()
         parts["train"] = parts["train"].groupby("label").sample(count, replace=True, random_state=0)
@@ -115,7 +130,7 @@ def train(network, backbone, config, phase, args):
     trainer = pl.Trainer(
         max_epochs=args.epochs,
         devices=1,
-        precision=hardware.best_precision() if args.tuned else "32-true",
+        precision=args.precision if args.tuned else "32-true",
         callbacks=[ModelCheckpoint(args.table.parent / "checkpoints", monitor="val_loss")],
         logger=False,
         enable_progress_bar=False,
@@ -133,10 +148,13 @@ def main(arguments=None):
     parser.add_argument("recipes", nargs="+")
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--tuned", action="store_true")
+    parser.add_argument("--budget", default="paper")
+    parser.add_argument("--folds", type=int, help="by default, the table's own parts")
+    parser.add_argument("--precision", default=hardware.best_precision(), help="when tuned")
     args = parser.parse_args(arguments)
     trained, results = {}, {}
-    for name in args.recipes:
-        config = recipes.read(recipes.find(name))
+    for parts, name in product(splits(pd.read_csv(args.table), args.folds), args.recipes):
+        config = effective(compose(name, args.table, args.budget))
         settings = config["model"]["init_args"]
         overlay = {"file": str(weights_file(settings["backbone"]))}
         network = backbone = timm.create_model(
@@ -150,7 +168,8 @@ def main(arguments=None):
             network = LiteralBtLl(backbone)
         elif name == "se_hybrid":
             network, phase = LiteralHybrid(backbone), phase | {"sampling": "oversample"}
-        results[name], trained[name] = train(network, backbone, config, phase, args), backbone
+        results[name] = train(network, backbone, config, phase, parts, args)
+        trained[name] = backbone
     return results
 
 

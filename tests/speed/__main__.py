@@ -8,7 +8,15 @@ from pathlib import Path
 
 from datamodules.utils import hardware
 
-PARTS = ["epochs", "whole_table", "resampling", "reading", "radiomics_extraction", "commands"]
+PARTS = [
+    "sweep",
+    "epochs",
+    "estimates",
+    "resampling",
+    "reading",
+    "radiomics_extraction",
+    "commands",
+]
 
 
 def line(result):

@@ -3,7 +3,6 @@
 import os
 import subprocess
 
-from benchmark.config import recipes
 from tests.speed.subset import write_subset
 from tests.speed.timing import NODULEBENCH, Result, call, seconds
 
@@ -23,25 +22,6 @@ def peak_megabytes(table, out):
 
 
 def measure(folder):
-    tiny = [
-        "budget.epochs=1",
-        "budget.gan_epochs=1",
-        "budget.train_samples=16",
-        "budget.image_size=80",
-    ]
-    names = [name for name in recipes.names() if name != "cdlr"]  # its extraction is timed apart
-    sweep = (
-        NODULEBENCH,
-        "bench",
-        "--data=lidc_sim",
-        "--recipes",
-        *names,
-        "--set",
-        *tiny,
-        "--out",
-        folder,
-    )
-    call(*sweep)
     small, large = (
         peak_megabytes(write_subset(folder / f"{n}", n, n // 5), folder / "fits")
         for n in (100, 1000)
@@ -49,8 +29,5 @@ def measure(folder):
     return [
         Result("nodulebench --help", seconds(lambda: call(NODULEBENCH, "--help")), None, "", 0.5),
         Result("nodulebench datasets", seconds(lambda: call(NODULEBENCH, "datasets")), None, "", 2),
-        Result(
-            f"A finished sweep of {len(names)} recipes", seconds(lambda: call(*sweep)), None, "", 10
-        ),
         Result("Peak memory, 1,400 images over 140", large / small, None, "", 1.5, unit="x"),
     ]

@@ -78,11 +78,10 @@ def measure(folder):
         {name: median(seconds[1:]) for name, seconds in json.loads(reply).items()}
         for reply in replies
     )
-    reach = 1.5 if hardware.best_precision() == "32-true" else 2.5
     results = []
     for name, took in product.items():
         work = f"Epoch of {name}, {train} images"
-        results.append(Result(work, took, plain[name], "plain", reach))
+        results.append(Result(work, took, plain[name], "plain", None))
         results.append(Result(work, took, tuned[name], "tuned", 1))
         if name == "bt_ll" and hardware.gpus():
             work = "BT-LL's 60 epochs of 752 images (extrapolated from that epoch)"

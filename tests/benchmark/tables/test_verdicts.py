@@ -353,7 +353,7 @@ def test_image_quality_is_of_test_images_at_their_own_size(table, tmp_path, case
     assert float(psnr["ci_low"]) < float(psnr["value"]) < float(psnr["ci_high"])
 
 
-def test_each_table_gets_its_own_data_and_the_rest_a_stand_in(table, whole, cases, tmp_path):
+def test_each_table_gets_its_own_data_and_the_rest_a_stand_in(tiny, table, whole, cases, tmp_path):
     text, _ = table("bt_ll", "--dry-run", "--data", whole, cases)
     uses = {part.split(":")[0]: part for part in text.split("Jobs")[0].split(" bt_ll/")}
     assert "data iqoth" in uses["table18"]

@@ -28,17 +28,21 @@ def test_every_paper_table_is_listed(table):
 
 
 def test_listing_and_dry_runs_import_no_torch(tmp_path):
-    papers = {name.partition("/")[0] for name in schema.shipped()}
     script = (
         "import sys; from benchmark.cli import main; assert main(['table']) == 0\n"
-        f"for paper in {papers}: assert main(['table', paper, '--dry-run']) == 0\n"
+        "assert main(['table', 'cdlr', '--rows', 'Clinical', '--dry-run']) == 0\n"
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True, capture_output=True)
     assert not list(tmp_path.iterdir())
 
 
-def test_a_dry_run_counts_shared_jobs_once_and_names_missing_data(table):
+@pytest.mark.parametrize("paper", sorted({name.partition("/")[0] for name in schema.shipped()}))
+def test_every_row_of_a_paper_passes_a_dry_run(tiny, table, paper):
+    assert "Estimated time" in table(paper, "--dry-run")[0]
+
+
+def test_a_dry_run_counts_shared_jobs_once_and_names_missing_data(tiny, table):
     text, cells = table("bt_ll/table13", "--dry-run", "--seeds", "2")
     assert "14 jobs, 14 to run. Estimated time: about" in text
     assert "gives precision 0.75, not 0.89" in text
