@@ -23,6 +23,9 @@ PREDICTIONS = "predictions.csv"
 MEASUREMENTS = "measurements.json"
 CURVES = "curves.csv"
 CHECKPOINT = "model.ckpt"
+UNFINISHED = "unfinished.ckpt"
+LOG = "log.txt"
+LOCK = ".lock"
 # LUNA16's reference findings. A run has them only if it scored every candidate of its test scans.
 NODULES, EXCLUDED = "nodules.csv", "excluded.csv"
 CHECKED = (CONFIG, SPLIT, PREDICTIONS, MEASUREMENTS, CURVES, CHECKPOINT, NODULES, EXCLUDED)
@@ -74,6 +77,8 @@ class Record:
     checksums: dict[str, str] = field(default_factory=dict)
     # For a trained run's scores on another data set: the one that it was trained on.
     trained_on: str = ""
+    # The key of each thing that the run's own key is made of, to tell what has changed since.
+    ingredients: dict[str, str] = field(default_factory=dict)
     format_version: int = FORMAT_VERSION
 
 

@@ -7,24 +7,24 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import torch
 import yaml
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.callbacks import Checkpoint, ModelCheckpoint
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI, instantiate_class
 from pytorch_lightning.plugins import CheckpointIO
-from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.plugins.environments import ClusterEnvironment, LightningEnvironment
 from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
-from benchmark.config import recipes
+from benchmark.config import recipes, threads
 from benchmark.config.budget import Budget, capped_settings, exempt
 from benchmark.config.compose import DEFAULT_SEED
 from benchmark.config.needs import Need
 from benchmark.config.recipes import Config
+from benchmark.config.validation import check_recipe_name
 from benchmark.runs import keys
+from benchmark.training import devices
 from datamodules import sources
 from datamodules.module import NoduleData
-from datamodules.utils import hardware
 from datamodules.utils.errors import InputError
 from models.base import Model
 from models.classifier import Classifier
@@ -39,6 +39,7 @@ TRAINER_DEFAULTS: dict[str, Any] = {
     "enable_model_summary": False,
     "num_sanity_val_steps": 0,
 }
+NESTED_NULL = re.compile(r"^(--model(?:\.init_args)?\.(?!init_args\.)\w+)\.(\w+)=null$")
 UNION_NOISE = re.compile("Does not validate|Subtypes:|Errors:|Given value|Expected a .*NoneType")
 
 
@@ -59,7 +60,10 @@ class RecipeCLI(LightningCLI):
         **parser_settings: str,
     ) -> None:
         self.given_keys = [one[2:].partition("=")[0] for one in options if one.startswith("--")]
-        arguments = [*(f"--config={yaml.safe_dump(config)}" for config in configs), *options]
+        arguments = [
+            *(f"--config={yaml.safe_dump(config)}" for config in configs),
+            *_with_nulls_nested(options),
+        ]
         if not seeds:
             arguments.append("--seed_everything=false")
         try:
@@ -109,6 +113,7 @@ class RecipeCLI(LightningCLI):
         # Kept before the budget and this machine's choices go in, so that it reruns on another.
         given = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
         self.recipe: Config = exempt(given, self.given_keys)
+        check_recipe_name(self.recipe["recipe"])
         for key, value in capped_settings(self.recipe).items():
             self.config[".".join(recipes.key_path(key))] = value
 
@@ -132,6 +137,9 @@ class RecipeCLI(LightningCLI):
         plugins = _as_list(given.plugins)
         if not any(isinstance(plugin, CheckpointIO) for plugin in plugins):
             plugins.append(AtomicCheckpointIO())
+        if not any(isinstance(plugin, ClusterEnvironment) for plugin in plugins):
+            processes = threads.process_count(self.recipe)
+            plugins += _as_list(devices.cluster_environment(processes, given.num_nodes))
         if given.enable_progress_bar is None:
             settings["enable_progress_bar"] = sys.stdout.isatty() and not given.barebones
         if given.strategy == "auto" and given.devices not in (1, "1"):
@@ -139,6 +147,7 @@ class RecipeCLI(LightningCLI):
         every = [*own, *callbacks]
         saves = any(isinstance(callback, Checkpoint) for callback in every)
         settings |= {"callbacks": every, "enable_checkpointing": saves, "plugins": plugins}
+        devices.use_threads(threads.thread_count(self.recipe))
         return self._checked_trainer(dict(vars(given)) | settings)
 
     def scoring_trainer(self) -> Trainer:
@@ -155,16 +164,21 @@ class RecipeCLI(LightningCLI):
         )
 
     def _checked_trainer(self, settings: dict[str, Any]) -> Trainer:
-        if hardware.gpus() and settings["accelerator"] != "cpu" and not torch.cuda.is_available():
-            raise InputError(
-                "This machine has a GPU that this build of torch cannot use. Install one that "
-                "suits its driver, or set trainer.accelerator to cpu."
-            )
+        settings["accelerator"] = devices.accelerator_for(settings["accelerator"])
         settings["precision"] = keys.precision(self.recipe)
         try:
             return Trainer(**settings)
-        except (MisconfigurationException, ValueError) as error:
+        except (MisconfigurationException, TypeError, ValueError) as error:
             raise InputError(f"trainer: {error}") from error
+
+
+def _with_nulls_nested(options: Sequence[str]) -> list[str]:
+    """jsonargparse reads null for a field of a model's dataclass as text, but not inside a map."""
+    joined: list[str] = []
+    for option in options:
+        follows_name = option == "null" and joined and re.fullmatch(r"--[\w.]+", joined[-1])
+        joined.append(f"{joined.pop()}=null" if follows_name else option)
+    return [NESTED_NULL.sub(r'\1={"\2": null}', option) for option in joined]
 
 
 def _as_list(given: Any) -> list[Any]:

@@ -1,7 +1,9 @@
 """Reading text and YAML, and writing files atomically."""
 
+import errno
 import math
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,8 +25,42 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
+    except Exception as error:
+        if number := _lack_of_space(error, path.parent):
+            raise OSError(
+                number,
+                f"{path.name} could not be written to {path.parent}: {os.strerror(number)}. "
+                "Free some space, as with `nodulebench clean`, and run the same command again.",
+            ) from error
+        raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _lack_of_space(error: BaseException | None, folder: Path) -> int | None:
+    """The error number of a full disk, which torch and numpy hide behind errors of their own."""
+    is_nearly_full = isinstance(error, OSError) and shutil.disk_usage(folder).free < 2**20
+    while error:
+        if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            return error.errno
+        error = error.__cause__ or error.__context__
+    return errno.ENOSPC if is_nearly_full else None
+
+
+def require_space(folder: Path, needed: int, purpose: str) -> None:
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise InputError(
+            f"{purpose} needs {readable_size(needed)} more in {folder}, which has "
+            f"{readable_size(free)} free. Free some space, or use a folder on another disk."
+        )
+
+
+def readable_size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} TB"
 
 
 def write_bytes(path: Path, content: bytes) -> None:
