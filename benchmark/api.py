@@ -47,10 +47,13 @@ def bench(
     recipes: Names = None,
     data: Names = None,
     *,
+    external: Names = None,
     budget: Name = "quick",
     protocol: str | None = None,
     seeds: int = 1,
     with_controls: bool = False,
+    threshold: float | None = None,
+    level: "Level" = "case",
     settings: Settings = None,
     out: Name = "results",
     slurm: Settings = None,
@@ -63,10 +66,13 @@ def bench(
         recipes: Shipped names or YAML files. By default, all shipped recipes.
         data: Data sets' names, NAME=FOLDER, tables, data cards or folders. By default, the public
             data sets that are present, else lidc_sim.
+        external: Data sets that every trained model is also tested on.
         budget: quick, reduced, paper or a YAML file.
         protocol: holdout, cv5, cv10 or official.
         seeds: The number of training seeds.
         with_controls: Add each recipe's declared control, if the sweep lacks it.
+        threshold: A probability to call cases positive at, in place of Youden's threshold.
+        level: Score each case, or pool the scores per "lesion" or per "patient".
         settings: Overrides by dotted key, as for `--set`.
         out: The folder for runs and the report.
         slurm: Run on Slurm, with any of partition, minutes, gpus, cpus, gigabytes, at_once
@@ -75,6 +81,8 @@ def bench(
         verbose: Print the audit's findings and the comparison table.
     """
     from benchmark.report import check_folder, mention_other_runs, publish
+    from benchmark.scoring.levels import require_level
+    from benchmark.sweep import external as external_tests
     from benchmark.sweep import runner
     from benchmark.sweep.plan import add_controls, plan, requests_for
 
@@ -82,10 +90,16 @@ def bench(
     requests = requests_for(_listed(recipes), _listed(data))
     check_folder(sweep.out)
     planned = plan(add_controls(requests, sweep) if with_controls else requests, sweep)
+    tests, rules = (
+        external_tests.plan(planned, _listed(external), sweep.out),
+        _rules(threshold, level),
+    )
+    for manifest in {*(row.manifest for row in planned), *(test.sites.external for test in tests)}:
+        require_level(level, any(sample.lesion for sample in manifest.samples), manifest.marks)
     if dry_run:
-        return runner.list_jobs(planned)
-    rows = runner.run(planned, sweep.out, verbose)
-    results = publish(rows, sweep.out, verbose)
+        return runner.list_jobs(planned, tests)
+    rows = runner.run(planned, sweep.out, verbose, tests)
+    results = publish(rows, sweep.out, verbose, rules)
     if verbose:
         mention_other_runs([run for row in rows for run in row.runs], sweep.out)
     return results
@@ -148,8 +162,7 @@ def report(
 ) -> "DataFrame":
     """Score output folders, run folders or predictions files, without training.
 
-    It writes the report, and returns results.csv's rows. `threshold` is a probability to use in
-    place of Youden's, and `level` pools the scores per "lesion" or per "patient".
+    It writes the report, and returns results.csv's rows. `threshold` and `level` are as in `bench`.
     """
     from benchmark.report import check_folder, publish_entries
     from benchmark.report.sources import gather

@@ -11,6 +11,7 @@ from safetensors.torch import save_file
 
 from benchmark.cli import main
 from benchmark.runs import store
+from benchmark.sweep import worker
 from benchmark.sweep.launchers import local
 from benchmark.sweep.server import Server
 from tests.fakes.table import write_table
@@ -41,8 +42,8 @@ def _create(name, **settings):
 
 def _map_here(server, function, calls, at_once):
     """Without timing any network."""
-    for position, (config, is_dry_run, _) in enumerate(calls):
-        yield position, function(config, is_dry_run, None)
+    for position, call in enumerate(calls):
+        yield position, function(*call[:2], None) if function is worker.check else function(*call)
 
 
 def _launch_here(tasks, progress, server):

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from benchmark.cli.options import add_scoring
 from benchmark.cli.sweep_options import MANY, add_sweep_arguments, sweep_arguments
 
 
@@ -17,13 +18,20 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="add each recipe's control: the same training without its contribution",
     )
+    parser.add_argument(
+        "--external", metavar="DATA", help="also test every trained model on these data", **MANY
+    )
+    add_scoring(parser)
     add_sweep_arguments(parser, budget="quick")
 
 
 def run(args: Namespace) -> int:
     from benchmark import api
 
-    result = api.bench(args.recipes, with_controls=args.with_controls, **sweep_arguments(args))
+    own = {
+        name: getattr(args, name) for name in ("external", "with_controls", "threshold", "level")
+    }
+    result = api.bench(args.recipes, **own, **sweep_arguments(args))
     if not args.dry_run:
         return 1 if result.attrs["failed"] else 0
 

@@ -15,7 +15,7 @@ from benchmark.report.document import without_folders
 from benchmark.runs.cohort import Cohort
 from benchmark.runs.store import Row, Run
 from benchmark.scoring import Estimate, Predictions, Score
-from benchmark.scoring.levels import require_level
+from benchmark.scoring.levels import names_lesions, require_level
 from benchmark.scoring.predictions import Rules, assemble
 from benchmark.scoring.runs import read_folds, with_detections
 from datamodules.utils.errors import InputError
@@ -64,7 +64,8 @@ class BoardEntry:
     def small(self) -> Score | None:
         """A lesion can be overlooked only in a whole image."""
         cases = scoring.small_lesions(self.score.predictions)
-        return scoring.score(cases) if cases and self.view == "whole image" else None
+        applies = self.view == "whole image" and self.rules.level == "case"
+        return scoring.score(cases) if cases and applies else None
 
     @cached_property
     def training(self) -> Predictions | None:
@@ -148,7 +149,7 @@ def from_row(row: Row, rules: Rules) -> BoardEntry:
         cohort = runs[0].cohort()
     except (InputError, OSError, ValueError) as error:
         return BoardEntry(row.dataset, row.name, None, "failed", (str(error),), **settings)
-    require_level(rules.level, seeds[0][0], settings["marks"])
+    require_level(rules.level, names_lesions(seeds[0][0]), settings["marks"])
     try:
         predictions = assemble(row.name, seeds, rules)
         return BoardEntry(

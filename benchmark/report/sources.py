@@ -10,7 +10,7 @@ from benchmark.report.entries import BoardEntry, control_name, from_row
 from benchmark.runs import store
 from benchmark.runs.cohort import Cohort
 from benchmark.runs.keys import LIBRARIES
-from benchmark.scoring.levels import require_level
+from benchmark.scoring.levels import names_lesions, require_level
 from benchmark.scoring.predictions import Rules, assemble
 from benchmark.scoring.runs import by_seed, has_every_fold, read_saved
 from datamodules.manifest import PATIENTS_UNKNOWN
@@ -131,7 +131,7 @@ def from_applied(folder: Path, rules: Rules) -> BoardEntry | None:
         scores, on="id"
     )
     cases = cohort.join(cases).assign(fold=0, cut=applied.logit_threshold, rule=applied.rule)
-    require_level(rules.level, cases, applied.marks)
+    require_level(rules.level, names_lesions(cases), applied.marks)
     return BoardEntry(
         applied.dataset,
         applied.recipe,
@@ -156,7 +156,7 @@ def from_file(path: Path, rules: Rules) -> BoardEntry:
 
     table = read_file(path)
     marks = () if "patient" in table else (PATIENTS_UNKNOWN,)
-    require_level(rules.level, table, marks)
+    require_level(rules.level, names_lesions(table), marks)
     folds = [fold for _, fold in table.groupby("fold")]
     predictions = replace(assemble(str(path), [folds], rules), name=path.stem)
     unlabelled = table["label"][table["part"] == "test"].isna().sum()

@@ -160,8 +160,12 @@ class Run:
     def audit(self) -> Path:
         return audit_path(self.folder.parent.parent, self.record.data_version)
 
+    @property
+    def cohort_file(self) -> Path:
+        return cohort_path(self.folder.parent.parent, self.record.data_version)
+
     def cohort(self) -> Cohort:
-        return Cohort.read(cohort_path(self.folder.parent.parent, self.record.data_version))
+        return Cohort.read(self.cohort_file)
 
 
 def _from_format_1(folder: Path, record: Record) -> Record:

@@ -13,12 +13,12 @@ from filelock import FileLock, Timeout
 from benchmark.config import recipes
 from benchmark.config.compose import split_of
 from benchmark.config.recipes import Config
-from benchmark.runs import keys, store
+from benchmark.runs import external, keys, store
 from datamodules import sources
 from datamodules.manifest import Manifest
 from datamodules.splits import assign, fold_count
 from datamodules.utils.errors import InputError
-from datamodules.utils.keys import KEY
+from datamodules.utils.keys import KEY, content_key
 
 # All that a run writes. Anything else in its folder is the user's.
 OWN_FILES = (
@@ -51,9 +51,20 @@ def find(out: Path) -> list[Superseded]:
             manifest = load(data["source"], json.dumps(data.get("options")))
             current = [one.resolve() for one in _current_folders(out, config, manifest)]
             if folder.resolve() not in {*current, *starts} and all(map(_is_whole, current)):
-                files = (file for pattern in OWN_FILES for file in sorted(folder.glob(pattern)))
-                found.append(Superseded(folder, tuple(files)))
-    return found
+                found.append(folder)
+    found += _external_tests(out, {folder.name for folder in found})
+    return [
+        Superseded(folder, tuple(file for own in OWN_FILES for file in sorted(folder.glob(own))))
+        for folder in found
+    ]
+
+
+def _external_tests(out: Path, trained: set[str]) -> Iterator[Path]:
+    """Those of the runs with these keys."""
+    for folder in store.run_folders(out / external.FOLDER):
+        with suppress(InputError):
+            if content_key(store.Run.open(folder).record.ingredients) in trained:
+                yield folder
 
 
 def _configs(out: Path) -> Iterator[tuple[Path, Config]]:
@@ -87,14 +98,16 @@ def remove(runs: Sequence[Superseded]) -> list[Superseded]:
     removed = []
     for run in runs:
         with suppress(Timeout), FileLock(run.folder / store.LOCK, blocking=False):
-            audit = store.Run.open(run.folder).audit if store.is_run(run.folder) else None
+            opened = store.Run.open(run.folder) if store.is_run(run.folder) else None
             for file in run.files:  # run.json first, so that a part of a run never counts
                 file.unlink(missing_ok=True)
             (run.folder / store.LOCK).unlink(missing_ok=True)
             removed.append(run)
             with suppress(InputError):
-                if audit and all(other.audit != audit for other in store.find_runs(audit.parent)):
-                    audit.unlink(missing_ok=True)
+                others = store.find_runs(run.folder.parents[1])
+                if opened and all(other.audit != opened.audit for other in others):
+                    opened.audit.unlink(missing_ok=True)
+                    opened.cohort_file.unlink(missing_ok=True)
     for folder in (run.folder / name for run in removed for name in ("figures", "pictures", "")):
         with suppress(OSError):  # it is absent, or holds something of the user's
             folder.rmdir()

@@ -17,8 +17,12 @@ RULES = {
 }
 
 
-def require_level(level: Level, cases: pd.DataFrame, marks: Sequence[str]) -> None:
-    if level == "lesion" and not ("lesion" in cases and cases["lesion"].count()):
+def names_lesions(cases: pd.DataFrame) -> bool:
+    return "lesion" in cases and bool(cases["lesion"][cases["part"] == "test"].count())
+
+
+def require_level(level: Level, has_lesions: bool, marks: Sequence[str]) -> None:
+    if level == "lesion" and not has_lesions:
         raise InputError("--level lesion needs a `lesion` column in each table of cases.")
     if level == "patient" and PATIENTS_UNKNOWN in marks:
         raise InputError("--level patient needs a `patient` column in each table of cases.")
@@ -30,7 +34,12 @@ def to_level(fold: pd.DataFrame, level: Level) -> pd.DataFrame:
         return fold
     lesions = fold["lesion"] if "lesion" in fold else pd.Series(None, fold.index, object)
     fold = fold.drop(columns="decision", errors="ignore")[fold["label"].notna()]
-    fold = _merge(fold.assign(id=lesions.fillna(fold["id"])), "mean")
+    fold = fold.assign(id=lesions.fillna(fold["id"]))
+    if mixed := (fold.groupby("id")["label"].nunique() > 1).sum():
+        raise InputError(
+            f"{mixed:,} lesions have images of both classes. Correct `lesion` or `label`."
+        )
+    fold = _merge(fold, "mean")
     return fold if level == "lesion" else _merge(fold.assign(id=fold["patient"]), "max")
 
 

@@ -1,6 +1,6 @@
 """Building each row's model before any job starts: to refuse bad input, and to learn its cost."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -31,10 +31,17 @@ def check(
     """`worker.check`, in children, so that this process stays free of torch."""
     here = {"trainer.accelerator": "cpu"} if on_cluster else {}  # the cards are on other machines
     calls = [(recipes.override(config, here), is_dry_run, sizes) for config, sizes in configs]
+    return in_children(worker.check, calls, server)
+
+
+def in_children(
+    function: Callable[..., Checked], calls: Sequence[tuple], server: Server
+) -> list[Checked]:
+    """Raises the first refusal."""
     distinct = {repr(call): call for call in calls}
     at_once = min(hardware.cores(), max(1, hardware.free_mebibytes() // MEBIBYTES_PER_CHECKER))
     names, results = list(distinct), {}
-    for position, result in server.map(worker.check, list(distinct.values()), at_once):
+    for position, result in server.map(function, list(distinct.values()), at_once):
         # A crash is no verdict on the input: the job that causes it will fail alone.
         results[names[position]] = checked = result or Checked()
         if checked.refusal:

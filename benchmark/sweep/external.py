@@ -7,8 +7,9 @@ from pathlib import Path
 from benchmark.config import needs, threads
 from benchmark.runs import store
 from benchmark.runs.external import Sites
-from benchmark.sweep import costs
+from benchmark.sweep import checking, costs, worker
 from benchmark.sweep.plan import Job, PlannedRow, refuse_equal_labels
+from benchmark.sweep.server import Server
 from benchmark.sweep.tasks import Cost, Task
 from datamodules import sources
 from datamodules.audit import overlap
@@ -18,7 +19,7 @@ from datamodules.utils.errors import InputError
 SECONDS_PER_JOB, SECONDS_PER_CASE, MEBIBYTES = 2, 0.01, 2_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ExternalJob:
     trained: Job
     source: str
@@ -53,6 +54,10 @@ class ExternalRow:
     jobs: tuple[ExternalJob, ...] = ()
     skipped: str = ""
 
+    @property
+    def label(self) -> str:
+        return f"{self.sites.training.name} {self.row.name} on {self.sites.external.name}"
+
     def skip(self, reason: str) -> "ExternalRow":
         return replace(self, jobs=(), skipped=reason)
 
@@ -67,7 +72,8 @@ def plan(rows: Sequence[PlannedRow], external: Sequence[str], out: Path) -> list
         manifest = sources.load(source)
         others = [row for row in rows if row.config["data"]["source"] != source]
         sites = {
-            one: _checked(Sites(one, manifest)) for one in dict.fromkeys(r.manifest for r in others)
+            one: _require_external(Sites(one, manifest))
+            for one in dict.fromkeys(r.manifest for r in others)
         }
         planned += [_row(row, source, sites[row.manifest], out) for row in others]
     if named and not planned:
@@ -75,7 +81,22 @@ def plan(rows: Sequence[PlannedRow], external: Sequence[str], out: Path) -> list
     return planned
 
 
-def _checked(sites: Sites) -> Sites:
+def checked(
+    tests: Sequence[ExternalRow], rows: Sequence[PlannedRow], server: Server
+) -> list[ExternalRow]:
+    """With those marked that cannot run. `rows` have been checked already."""
+    skipped = {(row.manifest, row.name): row.skipped for row in rows}
+    marked = [t.skip(why) if (why := skipped[t.row.manifest, t.row.name]) else t for t in tests]
+    lacking = [n for n, test in enumerate(marked) if not all(job.done for job in test.jobs)]
+    calls = [(marked[n].row.config, marked[n].source) for n in lacking]
+    results = checking.in_children(worker.check_external, calls, server) if calls else []
+    for n, found in zip(lacking, results, strict=True):
+        if found.unsupported:
+            marked[n] = marked[n].skip(found.unsupported)
+    return marked
+
+
+def _require_external(sites: Sites) -> Sites:
     if mismatch := overlap.task_mismatch(sites.seen, sites.external):
         raise InputError(mismatch)
     if all(sample.id in sites.shared_ids for sample in sites.external.samples):

@@ -74,6 +74,22 @@ def check(config: Config, is_dry_run: bool, sizes: PartSizes | None) -> Checked:
         return Checked()
 
 
+def check_external(config: Config, source: str) -> Checked:
+    """Whether the model that this config trains will be able to score another data set."""
+    from benchmark.training import external
+    from benchmark.training.devices import use_threads
+    from benchmark.training.parser import RecipeCLI
+
+    use_threads(1)
+    try:
+        external.check(RecipeCLI([config]), source)
+    except UnsupportedError as error:
+        return Checked(unsupported=str(error))
+    except (InputError, OSError) as error:
+        return Checked(refusal=f"{config['recipe']}: {error}")
+    return Checked()
+
+
 def _log_to(path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as log:

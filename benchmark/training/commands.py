@@ -10,6 +10,7 @@ from benchmark.config import recipes
 from benchmark.config.recipes import Config
 from benchmark.runs import keys, store
 from benchmark.scoring.runs import run_threshold
+from benchmark.training import external
 from benchmark.training.fit import build_trainer, check, fit
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.predictions import predict
@@ -28,7 +29,8 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--config", "-c", action="append", default=[])
     parser.add_argument("--ckpt_path", type=Path)
     parser.add_argument("--out", type=Path, default=Path("results"))
-    # These three are how a sweep calls a job.
+    # These are how a sweep calls a job.
+    parser.add_argument("--sites", nargs=2)
     parser.add_argument("--run_folder", type=Path)
     parser.add_argument("--planned", type=json.loads, default={})
     parser.add_argument("--stages_only", action="store_true")
@@ -45,6 +47,8 @@ def main(arguments: list[str]) -> int:
     with quiet_lightning():
         if command == "fit" or asks_for_help:
             _fit(command, args, configs, options)
+        elif args.sites:
+            external.score(args.ckpt_path.parent, args.sites[0], args.sites[1], args.run_folder)
         elif args.ckpt_path:
             _use_checkpoint(command, args, configs, options)
         else:

@@ -67,7 +67,7 @@ def test_bench_and_report_return_the_rows_of_results_csv(tiny, cases, tmp_path, 
     assert "AUROC" not in capsys.readouterr().out
 
 
-@pytest.mark.filterwarnings("ignore:.*used in training")
+@pytest.mark.filterwarnings("ignore:.*are not new")
 def test_one_image_is_scored_as_in_its_table(tiny, cases, tmp_path, capsys):
     run = runs.fit("strong_baseline", cases, tmp_path / "out")
     trained = nodulebench.load(run.folder)

@@ -143,7 +143,7 @@ def test_a_finished_run_starts_a_fit_on_other_data(recipe, cases, tmp_path, caps
     torch.testing.assert_close(after, before)
     assert set(curves(second).phase) == {"training"}
     assert second.record.recipe == recipe
-    assert any("images were used in training" in note for note in second.record.notes)
+    assert any("are not new: their image is in" in note for note in second.record.notes)
 
 
 def test_a_model_checkpoints_file_resumes_as_in_lightning(cases, tmp_path):

@@ -35,7 +35,7 @@ def narrow(tiny, monkeypatch):
 
 
 @pytest.mark.parametrize("folder", FORMATS + RECIPES, ids=lambda folder: folder.name)
-@pytest.mark.filterwarnings("ignore:.*used in training")
+@pytest.mark.filterwarnings("ignore:.*are not new")
 def test_a_stored_run_keeps_its_predictions(narrow, cases, tmp_path, monkeypatch, folder):
     saved = pd.read_csv(folder / store.PREDICTIONS, index_col="id")
     tested = saved[saved.part == "test"]

@@ -22,12 +22,12 @@ def test_known_cases_get_their_stored_scores_and_a_warning(cases, tmp_path, caps
     expected = runs.logits(run)
     np.testing.assert_allclose(scored.logit[expected.index], expected, rtol=1e-4)
     printed = capsys.readouterr()
-    assert f"{48 - len(expected)} of these 48 images were used in training" in printed.err
+    assert f"{48 - len(expected)} of 48 cases are not new: their image is in" in printed.err
     assert "not for diagnosis" in printed.out
     results = pd.read_csv(tmp_path / "out" / "results.csv", index_col="metric")
     assert results.protocol["auroc"] == "external validation"
     assert results.value["accuracy"] == pytest.approx(
-        (scored.decision == scored.label).mean(), abs=1e-3
+        (scored.decision == scored.label)[expected.index].mean(), abs=1e-3
     )
 
 

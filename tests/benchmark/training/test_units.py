@@ -20,7 +20,7 @@ from tests.fakes.volumes import save_dicom
 
 pytestmark = [
     pytest.mark.usefixtures("tiny"),
-    pytest.mark.filterwarnings("ignore:.*used in training"),
+    pytest.mark.filterwarnings("ignore:.*are not new"),
 ]
 
 
