@@ -93,11 +93,15 @@ def test_sweeps_run_inside_a_users_own_allocation(cases, project):
 
 
 @pytest.mark.parametrize(("tasks", "through"), [(1, []), (2, []), (2, ["srun"])])
-def test_ddp_uses_every_device_inside_a_users_own_sbatch(cases, project, tasks, through):
+def test_ddp_uses_every_device_inside_a_users_own_sbatch(
+    cases, project, monkeypatch, tasks, through
+):
+    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")  # the node's name is not a host's
     fit = [*through, BIN / "lightning", "fit", "--config=sound.yaml", f"--data.source={cases}"]
     command = shlex.join(map(str, [*fit, "--trainer.devices=2"]))
-    options = [f"--ntasks-per-node={tasks}", f"--ntasks={tasks}", "--wait", "--output=log"]
-    done = subprocess.run(["sbatch", *options, f"--wrap={command}"], timeout=300, check=False)
-    assert done.returncode == 0, (project / "log").read_text()
+    options = [f"--ntasks-per-node={tasks}", f"--ntasks={tasks}", "--parsable", "--output=log"]
+    job = slurm("sbatch", *options, f"--wrap={command}")
+    wait_for(lambda: job_field(job, "%T") in ("COMPLETED", "FAILED"))
+    assert job_field(job, "%T") == "COMPLETED", (project / "log").read_text()
     assert len(store.find_runs(project / "results")) == 1
     assert {path.name for path in (project / "models").glob("*.rank")} == {"0.rank", "1.rank"}
