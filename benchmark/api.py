@@ -124,7 +124,7 @@ def table(
     `name` is PAPER/TABLE, PAPER or a YAML file, and `rows` limits it to some rows. The other
     arguments are those of `bench`. `attrs["failed"]` of the result names any rows that failed.
     """
-    from benchmark.report import check_folder, csv_text, publish_entries, show
+    from benchmark.report import check_folder, csv_text, mention_other_runs, publish_entries, show
     from benchmark.tables import evaluate, forecast, plan, render, schema, verdicts
 
     sweep = _sweep(out, budget, protocol, seeds, settings, slurm, dry_run)
@@ -147,6 +147,8 @@ def table(
     write_text(sweep.out / verdicts.FILE, csv_text(verdicts.HEADER, map(verdicts.record, cells)))
     distinct = list(dict.fromkeys(entries.values()))
     results = publish_entries(distinct, sweep.out, render.sections(reruns), verbose)
+    if verbose:
+        mention_other_runs([run for entry in distinct for run in entry.runs], sweep.out)
     judged = verdicts.as_frame(cells)
     judged.attrs = results.attrs | {"summary": render.conclusion(reruns)}
     return judged

@@ -25,6 +25,7 @@ from benchmark.report.formats import markup, spreadsheets
 from benchmark.report.formats.spreadsheets import as_frame
 from benchmark.report.formats.terminal import show
 from benchmark.report.sections import across, cohorts, details, findings, methods, summary
+from benchmark.runs import external
 from benchmark.runs.store import Row, Run, run_folders
 from benchmark.scoring.predictions import Rules
 from datamodules.utils.csv_text import csv_text
@@ -40,7 +41,8 @@ def check_folder(out: Path) -> None:
 
 
 def mention_other_runs(reported: Sequence[Run], out: Path) -> None:
-    others = set(run_folders(out)) - {run.folder for run in reported}
+    stored = {*run_folders(out / "runs"), *run_folders(out / external.FOLDER)}
+    others = stored - {run.folder for run in reported}
     if others:
         folder = shlex.quote(str(out))
         print(

@@ -238,8 +238,11 @@ def _write_record(folder: Path, record: Record) -> None:
 
 
 def runs_in(folder: Path) -> list[Run]:
-    """`find_runs` for a folder that must hold one."""
-    return find_runs(folder) or [Run.open(folder)]
+    """The trained runs of a folder that must hold one."""
+    runs = find_runs(folder) or [Run.open(folder)]
+    if not (trained := [run for run in runs if not run.record.trained_on]):
+        raise InputError(f"{folder} holds external tests, and no model. Name a folder under runs/.")
+    return trained
 
 
 def find_runs(folder: Path) -> list[Run]:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from benchmark.scoring.predictions import Predictions
+from datamodules.readers.values import is_missing
 from datamodules.splits import SUBGROUP
 
 # RNNet-MST's small nodules: either side under 70 px on NODE21's 1024 px images.
@@ -36,14 +37,17 @@ def levels(values: pd.Series, cuts: Sequence[float] = ()) -> pd.Series:
         cuts = sorted(cuts) or [numbers.median()]
         between = [f"over {low:g} to {high:g}" for low, high in pairwise(cuts)]
         names = np.array([f"{cuts[0]:g} or less", *between, f"over {cuts[-1]:g}"])
-        values = values.astype(object).where(values.isna(), names[np.searchsorted(cuts, numbers)])
+        values = pd.Series(names[np.searchsorted(cuts, numbers)], values.index).mask(numbers.isna())
     return values.fillna("(not given)")
 
 
 def as_measurement(values: pd.Series, is_cut: bool = False) -> pd.Series | None:
     """The values as numbers, unless they are categories."""
-    numbers = pd.to_numeric(values, errors="coerce")
-    is_numeric = numbers.count() == values.count()
+    given = values.mask([is_missing(str(cell)) for cell in values])
+    if is_cut:  # reading the table has shown that any comma is a decimal one
+        given = given.map(lambda cell: str(cell).replace(",", "."), na_action="ignore")
+    numbers = pd.to_numeric(given, errors="coerce")
+    is_numeric = numbers.count() == given.count()
     return numbers if is_numeric and (is_cut or numbers.nunique() > MAX_NUMBERS) else None
 
 

@@ -43,11 +43,13 @@ def _by_data_set(boards: Sequence[Board]) -> Table:
 
 def _train_by_test(boards: Sequence[Board]) -> Table:
     cells: dict[tuple[str, str], dict[str, Cell]] = defaultdict(dict)
+    # A table whose rows were all skipped does not know its data's marks.
+    titles = {(b.dataset, b.qualifier): b.site for b in sorted(boards, key=lambda b: len(b.site))}
     for board in sorted(boards, key=lambda board: bool(board.trained_on)):
         for entry in [*board.ranked, *(e for e in board.entries if not e.predictions)]:
             trained_on = "" if entry.is_comparator else board.trained_on or board.dataset
             row = cells[trained_on, entry.name]
-            row.setdefault(f"On {board.site}", _auroc(entry))
+            row.setdefault(f"On {titles[board.dataset, board.qualifier]}", _auroc(entry))
             if entry in board.internal:
                 row[f"Drop to {board.dataset}"] = board.drops[entry]
     columns = dict.fromkeys(column for row in cells.values() for column in row)

@@ -112,7 +112,7 @@ def _describe(board: Board, cases: pd.DataFrame) -> dict[str, str]:
         name = column.removeprefix(TRAIT)
         if (numbers := as_measurement(whole[column])) is not None:
             rows[name] = _quartiles(numbers[cases.index])
-            if missing := cases[column].isna().sum():
+            if missing := numbers[cases.index].isna().sum():
                 rows[f"{name}: (not given)"] = share(missing)
             continue
         values = without_rare(levels(whole[column]).astype(str), whole["group"])

@@ -15,6 +15,7 @@ from benchmark.runs import store
 from benchmark.runs.cohort import Cohort
 from benchmark.scoring import curves, score
 from benchmark.scoring.predictions import Rules
+from benchmark.scoring.subgroups import levels
 from tests.benchmark.report.made_up import cohort, write_row, write_run
 from tests.benchmark.report.test_comparison import tables
 from tests.benchmark.scoring.cases import clustered, predictions
@@ -196,3 +197,14 @@ def test_many_rows_get_a_few_highlighted_curves_and_small_panels(tmp_path):
     sensitivity = np.interp(grid, *main[-1]["roc"])
     assert np.all((low - 0.01 <= sensitivity) & (sensitivity <= high + 0.01))
     assert 0.2 < (high - low)[30] < 0.7
+
+
+def test_cut_points_apply_to_a_column_as_a_spreadsheet_saves_it():
+    cells = pd.Series(["3,5", "NA", "12", None, "10"])
+    assert levels(cells, [10]).tolist() == [
+        "10 or less",
+        "(not given)",
+        "over 10",
+        "(not given)",
+        "10 or less",
+    ]

@@ -113,6 +113,7 @@ def test_external_labels_change_no_prediction_and_no_threshold(north, south, tmp
         return {run.record.fold: (runs.logits(run).tolist(), run_threshold(run)) for run in found}
 
     assert outcome(first) == outcome(second)
+    assert len(nodulebench.load(tmp_path / "out").runs) == 5
     external = [aurocs(one).loc["lesion_size", "north", "south"] for one in (before, after)]
     assert external[0].value + external[1].value == pytest.approx(1)
     assert (external[0].n, external[0].seeds) == (60, 5)
@@ -244,3 +245,13 @@ def test_the_methods_follow_the_config_that_ran(north, tmp_path):
     methods = (tmp_path / "results.md").read_text().partition("## Methods")[2]
     assert "at 32 px, in batches of 6" in methods
     assert "It ran 2 epochs of Adam at a learning rate of 0.0001, with fixed BatchNorm" in methods
+
+
+def test_clean_removes_the_external_tests_of_superseded_runs_alone(north, south, tmp_path):
+    out = tmp_path / "out"
+    bench(north, south, out)
+    edit(north, lambda table: table[2:])
+    current = aurocs(bench(north, south, out)).value
+    assert main(["clean", str(out), "--yes"]) == 0
+    assert len(store.find_runs(out)) == len(list(out.rglob("cohort-*.json"))) == 2
+    assert aurocs(nodulebench.report(out, out=out)).value.sort_index().equals(current.sort_index())
