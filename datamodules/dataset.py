@@ -9,9 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset, DistributedSampler
 
-from datamodules.augment import Augmentation
+from datamodules.augment import Augmentation, VolumeAugmentation
 from datamodules.manifest import Sample, Units
 from datamodules.preprocess.prepare import Enhance, Prepared
+from datamodules.preprocess.views import Layout
 
 # A number is the negatives kept per positive.
 Sampling = Literal["none", "oversample"] | float
@@ -26,7 +27,11 @@ class Cases:
 
 
 class Batch(NamedTuple):
-    """All that a model reads. Images and masks are uint8, B x 1 x S x S."""
+    """All that a model reads.
+
+    Images and masks are uint8. Slices are B x 1 x S x S, planes B x 3 x S x S, and volumes
+    B x 1 x S x S x S. Colour gives the images three channels, and the masks still one.
+    """
 
     # The index into the manifest. Extra images are numbered after the manifest's own.
     position: Tensor
@@ -38,6 +43,7 @@ class Batch(NamedTuple):
     # The real samples, which lead to their covariates and their pixels at full size.
     cases: Cases
     is_enhanced: bool
+    layout: Layout = "grey"
 
     @property
     def units(self) -> list[Units]:
@@ -96,7 +102,7 @@ class Images(Dataset):
         labels: np.ndarray,
         prepared: Prepared,
         options: LoaderOptions,
-        augmentation: Augmentation,
+        augmentation: Augmentation | VolumeAugmentation,
     ) -> None:
         self.positions, self.samples, self.labels = positions, samples, labels
         self.prepared, self.options, self.augmentation = prepared, options, augmentation
@@ -123,14 +129,17 @@ class Images(Dataset):
         positions, images, masks = map(np.array, zip(*items, strict=True))
         real = {p: self.samples[p] for p in positions if p < len(self.samples)}
         areas = [(p in real and real[p].lesion_area) or np.nan for p in positions]
+        layout = self.prepared.resolved.layout
+        image, mask = torch.from_numpy(images), torch.from_numpy(masks)
         return Batch(
             position=torch.from_numpy(positions),
-            image=torch.from_numpy(images)[:, None],
-            mask=torch.from_numpy(masks)[:, None],
+            image=image if layout in ("colour", "planes") else image[:, None],
+            mask=mask if layout == "planes" else mask[:, None],
             label=torch.from_numpy(self.labels[positions]),
             lesion_area=torch.tensor(areas, dtype=torch.float32),
             cases=Cases([real[p] for p in positions if p in real]),
             is_enhanced=bool(self.options.enhance or self.options.enhance_input),
+            layout=layout,
         )
 
 

@@ -14,7 +14,7 @@ from torch.utils.data import DataLoader, Sampler
 
 from datamodules import sources
 from datamodules.audit import overlap
-from datamodules.augment import Augmentation
+from datamodules.augment import Augmentation, VolumeAugmentation
 from datamodules.dataset import (
     UNLABELLED,
     Batch,
@@ -26,7 +26,9 @@ from datamodules.dataset import (
     smaller_class,
 )
 from datamodules.manifest import Crop, Sample
-from datamodules.preprocess.prepare import View, prepare, resolve
+from datamodules.preprocess.contents import contents
+from datamodules.preprocess.prepare import prepare
+from datamodules.preprocess.views import Kind, View, has_fixed_side, resolve
 from datamodules.readers.cases import CT_FIELD_OF_VIEW
 from datamodules.splits import Parts, Split, assign
 from datamodules.utils.errors import InputError
@@ -58,10 +60,14 @@ class NoduleData(LightningDataModule):
         scaling: Grey levels by the data set's window, or by each image's own range.
         batch_size: Images per training step.
         augment: Training transforms, each {transform: albumentations class, and its arguments}.
+            For volumes the classes are MONAI's.
         workers: Loader processes. By default, up to 8 transform images for a GPU.
         new_cases: Put every sample in the test part, and allow missing labels.
         max_image_size: A cap on image_size. Elastic deformations shrink with the image.
         max_train_samples: A cap on the training part. Every recipe keeps the same samples.
+        view: One slice, or three planes or the whole volume of a cube around the lesion. auto is
+            the planes where there are volumes, and else the slice.
+        colour: Keep a slice's colours, as of Doppler ultrasound.
     """
 
     def __init__(
@@ -80,6 +86,8 @@ class NoduleData(LightningDataModule):
         max_image_size: int | None = None,
         max_train_samples: int | None = None,
         antialias: bool = True,
+        view: Kind = "slice",
+        colour: bool = False,
     ) -> None:
         super().__init__()
         source = str(source)
@@ -92,8 +100,12 @@ class NoduleData(LightningDataModule):
         self.batch_size, self.workers = batch_size, workers
         self.max_train_samples = max_train_samples
         size = min(image_size, max_image_size or image_size)
-        self.view = View(size, crop, interpolation, scaling, antialias)
-        self.augmentation = Augmentation(augment or [], shrink=size / image_size)
+        self.view = View(size, crop, interpolation, scaling, antialias, view, colour)
+        self.augmentation = (
+            VolumeAugmentation(augment or [])
+            if view == "volume"
+            else Augmentation(augment or [], shrink=size / image_size)
+        )
         self.loader_options: LoaderOptions | None = None
 
     def setup(self, stage: str = "fit") -> None:
@@ -108,6 +120,7 @@ class NoduleData(LightningDataModule):
             parts = assign(self.manifest, self.split)
             self.uncapped_train_size = len(parts.train)
             self.parts = replace(parts, train=self._capped(parts.train))
+        self.view = resolve(self.manifest, self.view)
         self.prepared = prepare(self.manifest, self.view, self.parts.used)
 
     def _capped(self, positions: np.ndarray) -> np.ndarray:
@@ -137,21 +150,24 @@ class NoduleData(LightningDataModule):
 
     def training_key(self) -> str:
         """The key of the training and validation parts' content, as the model sees it."""
-        fingerprints = [self.manifest.fingerprint(p) for p in (self.parts.train, self.parts.val)]
-        return content_key(fingerprints, asdict(resolve(self.manifest, self.view)))
+        parts, shown = (self.parts.train, self.parts.val), contents(self.manifest, self.view)
+        seen = [(self.manifest.fingerprint(part), [shown[p] for p in part]) for part in parts]
+        return content_key(seen, asdict(self.view))
 
     def describe_training(self) -> dict[str, Any]:
         """What a checkpoint keeps of its data, to prepare new cases alike and know old ones."""
         manifest = self.manifest
         seen = self.samples(np.r_[self.parts.train, self.parts.val])
-        crop = resolve(manifest, self.view).crop
+        crop = self.view.crop
         # CT's own side also holds for new cases that do not look like CT, such as exported PNGs.
         is_fixed = crop == "lesion" and all(sample.facts.has_fixed_crop for sample in seen)
+        is_fixed |= self.view.is_cube
         side = manifest.options.get("field_of_view") or (CT_FIELD_OF_VIEW if is_fixed else None)
         return {
             **overlap.seen(manifest, seen),
             "crop": crop,
-            "fixed_crop": crop == "lesion" and manifest.has_fixed_crops,
+            "view": self.view.kind,
+            "fixed_crop": has_fixed_side(manifest, self.view),
             "units": manifest.units,
             "orientation": manifest.options.get("orientation"),
             "window": manifest.options.get("window"),

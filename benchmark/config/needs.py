@@ -3,11 +3,14 @@
 from importlib.util import find_spec
 from typing import Literal
 
+from benchmark.config import recipes
 from benchmark.config.recipes import Config
 from datamodules.manifest import Manifest
-from datamodules.utils.errors import UnsupportedError
+from datamodules.preprocess.contents import fingerprint
+from datamodules.preprocess.views import View, lack_of_volumes, resolve
+from datamodules.utils.errors import InputError, UnsupportedError
 
-Need = Literal["regions", "masks", "radiomics"]
+Need = Literal["regions", "masks", "volumes", "radiomics"]
 
 
 def unmet(needs: list[Need], manifest: Manifest) -> str:
@@ -16,6 +19,8 @@ def unmet(needs: list[Need], manifest: Manifest) -> str:
         return "needs a mask or a box for the lesions of both classes"
     if "masks" in needs and not manifest.has_masks:
         return "needs a mask for the lesions of both classes"
+    if "volumes" in needs and not manifest.has_volumes:
+        return lack_of_volumes(manifest)
     if "radiomics" in needs and not find_spec("radiomics"):
         return 'needs the radiomics extra: pip install ".[radiomics]" in the project folder'
     return ""
@@ -24,3 +29,14 @@ def unmet(needs: list[Need], manifest: Manifest) -> str:
 def require(config: Config, manifest: Manifest) -> None:
     if reason := unmet(config["needs"], manifest):
         raise UnsupportedError(f"{config['recipe']} {reason}.")
+
+
+def data_version(config: Config, manifest: Manifest) -> str:
+    """The data's fingerprint, which covers other slices or colours where a recipe sees them."""
+    given = {"kind": "view", "crop": "crop", "colour": "colour"}
+    settings = {field: recipes.get(config, f"data.{key}") for field, key in given.items()}
+    try:
+        view = resolve(manifest, View(1, **{k: v for k, v in settings.items() if v is not None}))
+    except InputError:  # which the job's own check reports
+        return manifest.fingerprint()
+    return fingerprint(manifest, view)

@@ -11,7 +11,7 @@ from datamodules.audit.doubts import Doubt, find_doubts
 from datamodules.audit.leaks import Leaks, find_leaks
 from datamodules.audit.shortcuts import Shortcut, find_shortcuts
 from datamodules.manifest import Exclusion, Manifest, Sample, Units
-from datamodules.preprocess.prepare import View, view_name
+from datamodules.preprocess.views import View, resolve
 from datamodules.utils.cache import Cache
 from datamodules.utils.keys import code_key, content_key
 
@@ -84,7 +84,7 @@ def _examine(manifest: Manifest) -> Audit:
     return Audit(
         dataset=manifest.name,
         marks=list(manifest.marks),
-        view=view_name(manifest, View(1)),
+        view=resolve(manifest, View(1)).name,
         findings=findings,
         counts=counts | {"all": _count(samples)},
         scaling=dict(scaling),

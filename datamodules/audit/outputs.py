@@ -8,7 +8,8 @@ import numpy as np
 
 from datamodules.audit import CLASSES, Audit
 from datamodules.manifest import Manifest, Sample
-from datamodules.preprocess.prepare import View, render, view_name
+from datamodules.preprocess.prepare import render
+from datamodules.preprocess.views import View
 from datamodules.utils.csv_text import csv_text
 from datamodules.utils.files import write_text
 from datamodules.utils.image_sheet import SIDE, SIGNATURE, Tile, save_sheet
@@ -27,7 +28,7 @@ OPENINGS = {
     CONTACT_SHEET: SIGNATURE,
     CONFLICTS: SIGNATURE,
 }
-CASES_PER_CLASS = 30
+CASES_PER_CLASS, CUBES_PER_CLASS = 30, 3
 CONFLICTS_SHOWN = 50
 
 
@@ -70,8 +71,14 @@ def _draw_contact_sheet(manifest: Manifest, path: Path) -> None:
     for label, name in CLASSES.items():
         if members := [sample for sample in manifest.samples if sample.label == label]:
             shown = np.linspace(0, len(members) - 1, min(len(members), CASES_PER_CLASS)).astype(int)
-            title = f"{name}: {len(shown)} of {len(members):,} ({view_name(manifest, view)})"
+            title = f"{name}: {len(shown)} of {len(members):,} ({view.name})"
             rows[title] = [_tile(members[index], view) for index in shown]
+            if manifest.has_volumes:
+                rows[f"{name}: axial, coronal and sagittal planes"] = [
+                    Tile(plane, sample.id, mask)
+                    for sample in members[:: -(-len(members) // CUBES_PER_CLASS)]
+                    for plane, mask in zip(*render(sample, View(SIDE, kind="planes")), strict=True)
+                ]
     save_sheet(rows, path)
 
 

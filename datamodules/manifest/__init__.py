@@ -86,6 +86,9 @@ class Facts(NamedTuple):
     box_clipped: bool = False
     from_volume: bool = False
     header_patient: str = ""  # a digest of the DICOM PatientID, if there is one
+    # Whether there is a cube around the lesion, and its share outside the scan.
+    has_volume: bool = False
+    cube_padding: float = 0.0
 
     @property
     def units(self) -> Units:
@@ -184,6 +187,11 @@ class Manifest(Description):
     def has_places(self) -> bool:
         """Whether every sample has a mask, a box or a point to crop around."""
         return all(sample.facts.place for sample in self.samples)
+
+    @cached_property
+    def has_volumes(self) -> bool:
+        """Whether every sample has a volume to cut a cube from."""
+        return all(sample.facts.has_volume for sample in self.samples if not sample.test_only)
 
     @cached_property
     def units(self) -> Units:

@@ -8,7 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from datamodules.manifest import Entry, Facts
-from datamodules.readers.cases import Box, Case, grey_range, own_range, read_case, to_levels
+from datamodules.readers.cases import (
+    Box,
+    Case,
+    cube_side,
+    grey_range,
+    own_range,
+    read_case,
+    to_levels,
+)
 from datamodules.readers.crops import fixed_side, lesion_frame
 from datamodules.utils.cache import Cache
 from datamodules.utils.errors import InputError
@@ -55,7 +63,7 @@ def _unopened(entry: Entry, scans: dict[str, str]) -> Facts:
 
 
 def _inspect_cached(entries: Sequence[Entry], index_name: str) -> list[Facts | InputError]:
-    keys = [_key(entry) for entry in entries]
+    keys = [entry_key(entry) for entry in entries]
     with INDEX.lock(index_name):
         known = {key: Facts(*values) for key, values in (INDEX.load(index_name) or {}).items()}
         fresh = {
@@ -72,7 +80,7 @@ def _inspect_cached(entries: Sequence[Entry], index_name: str) -> list[Facts | I
     return results
 
 
-def _key(entry: Entry) -> str | InputError:
+def entry_key(entry: Entry) -> str | InputError:
     try:
         stamps = file_stamps(entry.origin.paths())
     except OSError as error:
@@ -108,12 +116,12 @@ def _facts(case: Case, entry: Entry) -> Facts:
     region = case.region()
     if region is not None and not boxes:
         boxes = [Box.around(region)]
-    masks = [_digest(np.packbits(m)) for m in (case.mask, case.second_mask) if m is not None]
+    masks = [digest(np.packbits(m)) for m in (case.mask, case.second_mask) if m is not None]
     settings = (case.spacing, case.boxes, case.point, case.is_ct, window, entry.field_of_view)
     frame = lesion_frame(case, region, entry.window, entry.field_of_view)
     return Facts(
-        content=content_key(_digest(case.pixels), masks, settings),
-        picture=_digest(grey),
+        content=content_key(digest(case.pixels), masks, settings),
+        picture=digest(grey),
         rows=shape[0],
         columns=shape[1],
         scaling=scaling,
@@ -132,8 +140,10 @@ def _facts(case: Case, entry: Entry) -> Facts:
         box_clipped=any(box.leaves(shape) for box in case.boxes),
         from_volume=case.from_volume,
         header_patient=case.header_patient and content_key(case.header_patient),
+        has_volume=case.stack is not None,
+        cube_padding=case.stack.padding(cube_side(entry.field_of_view)) if case.stack else 0.0,
     )
 
 
-def _digest(array: np.ndarray) -> str:
+def digest(array: np.ndarray) -> str:
     return hashlib.sha256(str(array.shape).encode() + array.tobytes()).hexdigest()[:20]

@@ -1,12 +1,15 @@
 """One case's pixels at their own size, and how they become 8-bit grey."""
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from datamodules.readers.stacks import Stack
 from datamodules.utils.errors import InputError
 
 Window = tuple[float, float]
@@ -64,11 +67,19 @@ class Case:
     # The file's own, where its range of values would not do.
     window: Window | None = None
     mask_may_be_turned: bool = False
+    # The slices around it, where it is part of a volume.
+    stack: Stack | None = None
+    # Decodes its red, green and blue, where the file has them.
+    colours: Callable[[], np.ndarray] | None = None
 
     @property
     def pixel_size(self) -> tuple[float, float]:
         """In the case's unit of length: mm, or else pixels."""
         return self.spacing or (1.0, 1.0)
+
+    def in_colour(self) -> np.ndarray:
+        """Rows x columns x 3. A grey picture has three equal channels."""
+        return np.asarray(self.colours() if self.colours else np.dstack([self.pixels] * 3), "f4")
 
     def region(self) -> np.ndarray | None:
         """The mask, else the filled boxes."""
@@ -89,9 +100,19 @@ class Origin(Protocol):
     def read(self) -> Case: ...
 
 
+def cube_side(field_of_view: float | None) -> float:
+    return field_of_view or CT_FIELD_OF_VIEW
+
+
 def read_case(origin: Origin) -> Case:
-    try:
+    with reading(origin):
         return origin.read()
+
+
+@contextmanager
+def reading(origin: Origin) -> Iterator[None]:
+    try:
+        yield
     except (InputError, MemoryError):
         raise
     except Exception as error:  # each decoder fails on a damaged file in ways of its own

@@ -1,7 +1,7 @@
 """A case held in ordinary files: an image or a volume, with its masks, boxes or point."""
 
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from datamodules.readers.grid import Point, Spacing, require_inside
 from datamodules.readers.masks import Outline, read_outlines
 from datamodules.readers.orientation import Orientation, Turn
 from datamodules.readers.placement import has_position, place
+from datamodules.readers.stacks import Stack, centre_of
 from datamodules.readers.volume import Volume
 from datamodules.utils.errors import InputError
 
@@ -66,7 +67,7 @@ class Files:
         pixels = np.array(volume.plane(index), np.float32, order="C")
         is_ct = bool(pixels.min() < AIR_BELOW) if volume.is_ct is None else volume.is_ct
         pixels, window = (pixels, None) if is_ct else _as_shown(pixels, volume)
-        return Case(
+        case = Case(
             pixels,
             self._spacing(volume, is_ct),
             mask=None if mask is None else mask[index].copy(),
@@ -78,7 +79,9 @@ class Files:
             header_patient=volume.patient,
             window=window,
             mask_may_be_turned=any(_fits_either_way(one.source, stored) for one in first),
+            colours=volume.colours and partial(volume.colours, index),
         )
+        return replace(case, stack=_stack(case, volume, mask, index))
 
     def _named_voxel(self, stored: Volume) -> Point | None:
         """Where the table puts the lesion, if it names a slice."""
@@ -130,6 +133,22 @@ class Files:
         # A picture saved as a volume gets a blank header. Only CT is often resampled to 1 mm.
         is_blank = volume.grid is not None and volume.grid.is_blank and volume.is_ct is None
         return None if is_blank and not is_ct else volume.spacing
+
+
+def _stack(case: Case, volume: Volume, mask: np.ndarray | None, index: int) -> Stack | None:
+    """None for a picture or a video, and where nothing says where in its slice the lesion is."""
+    if volume.grid is None or volume.keeps_view or 1 in volume.shape or volume.grid.gaps.min() <= 0:
+        return None
+    if mask is None and case.boxes:
+        mask = np.zeros(volume.shape, bool)
+        mask[index] = case.region()
+    if mask is not None and mask[index].any():
+        centre = centre_of(mask, index)
+    elif case.point:
+        centre = np.array([index, *case.point[::-1]])
+    else:
+        return None
+    return Stack.of_grid(volume.grid, volume.plane, mask, case.pixel_size, centre)
 
 
 def _as_shown(pixels: np.ndarray, volume: Volume) -> tuple[np.ndarray, Window | None]:

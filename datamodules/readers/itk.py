@@ -14,7 +14,6 @@ from datamodules.readers.grid import Grid, Shape
 from datamodules.readers.volume import (
     Volume,
     as_spacing,
-    luminance,
     require_one_volume,
     require_size_in_limits,
 )
@@ -27,7 +26,7 @@ def open_image(path: Path) -> Volume:
     reader = _read_header(path)
     volume, channels = _open(path, reader), reader.GetNumberOfComponents()
     if channels in (3, 4):
-        return replace(volume, plane=lambda index: luminance(volume.plane(index)))
+        return volume.from_colours()
     require_one_volume(path.name, channels)
     return volume
 

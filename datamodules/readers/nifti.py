@@ -13,7 +13,6 @@ from datamodules.readers.grid import Grid, Shape, Spacing
 from datamodules.readers.volume import (
     Volume,
     as_spacing,
-    luminance,
     require_one_volume,
     require_size_in_limits,
 )
@@ -44,13 +43,14 @@ def open_image(path: Path) -> Volume:
     def plane(index: int) -> np.ndarray:
         stored = whole()[index]
         if stored.shape[-1] > 1:
-            return luminance(stored)
+            return stored
         slope, intercept = np.array([file.dataobj.slope, file.dataobj.inter], float)
         return (
             stored[..., 0] if (slope, intercept) == (1, 0) else stored[..., 0] * slope + intercept
         )
 
-    return Volume(path.name, shape, plane, *_geometry(file, shape), is_ct=None)
+    volume = Volume(path.name, shape, plane, *_geometry(file, shape), is_ct=None)
+    return volume.from_colours() if channels > 1 or file.get_data_dtype().names else volume
 
 
 def open_layers(path: Path) -> list[Volume]:

@@ -117,7 +117,20 @@ class Turn:
             assert source.grid
             lengths = (float(np.linalg.norm(source.grid.steps[0])), *source.spacing)
             spacing = (lengths[self.axes[1]], lengths[self.axes[2]])
-        return replace(source, shape=self.shape, plane=plane, spacing=spacing, grid=grid)
+        colours = source.colours and self._colours
+        return replace(
+            source, shape=self.shape, plane=plane, spacing=spacing, grid=grid, colours=colours
+        )
+
+    def _colours(self, index: int) -> np.ndarray:
+        colours = self.source.colours
+        assert colours
+
+        def channel(number: int) -> Volume:
+            grey = replace(self.source, plane=lambda at: colours(at)[..., number])
+            return replace(self, source=grey).volume()
+
+        return np.dstack([channel(number).plane(index) for number in range(3)])
 
     def grid(self) -> Grid:
         grid = self.source.grid

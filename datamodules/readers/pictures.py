@@ -11,6 +11,7 @@ from datamodules.readers.volume import Volume, luminance, require_size_in_limits
 from datamodules.utils.errors import InputError
 
 DEEP_MODES = ("I", "F")
+GREY_MODES = (*DEEP_MODES, "1", "L")
 WHITE_IS_ZERO = 0
 # A palette with more colours in use holds a picture's shades, not labels.
 MAX_PALETTE_LABELS = 32
@@ -37,17 +38,29 @@ def _open(path: Path, decode: Callable[[Image.Image], np.ndarray]) -> Volume:
         require_size_in_limits(path.name, pages, image.height, image.width)
         is_deep_colour = _is_deep_colour(image)
         orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
-        first = _deep_colour(path, 0) if is_deep_colour else decode(image)
+        has_colours = is_deep_colour or not image.mode.startswith(GREY_MODES)
+        first = luminance(_deep_colour(path, 0)) if is_deep_colour else decode(image)
+
+    def read(page: int, decode: Callable[[Image.Image], np.ndarray]) -> np.ndarray:
+        with Image.open(path) as image:
+            image.seek(page)
+            return decode(image)
+
+    def colours(page: int) -> np.ndarray:
+        return _deep_colour(path, page) if is_deep_colour else read(page, _rgb)
 
     def plane(page: int) -> np.ndarray:
         if page == 0:
             return first
-        with Image.open(path) as image:
-            image.seek(page)
-            return _deep_colour(path, page) if is_deep_colour else decode(image)
+        return luminance(colours(page)) if is_deep_colour else read(page, decode)
 
-    shape = (pages, first.shape[0], first.shape[1])
-    return Volume(path.name, shape, plane, exif_orientation=orientation)
+    return Volume(
+        path.name,
+        (pages, first.shape[0], first.shape[1]),
+        plane,
+        exif_orientation=orientation,
+        colours=colours if has_colours else None,
+    )
 
 
 def _is_deep_colour(image: Any) -> bool:
@@ -62,7 +75,11 @@ def _deep_colour(path: Path, page: int) -> np.ndarray:
     is_read, pages = cv2.imreadmulti(str(path), page, 1, flags=flags)
     if not is_read:
         raise InputError(f"{path.name} is truncated or damaged. Copy it again")
-    return luminance(pages[0][..., ::-1])
+    return pages[0][..., ::-1]
+
+
+def _rgb(stored: Image.Image) -> np.ndarray:
+    return np.asarray(ImageOps.exif_transpose(stored).convert("RGB"))
 
 
 def _grey(stored: Image.Image) -> np.ndarray:
@@ -78,7 +95,7 @@ def _grey(stored: Image.Image) -> np.ndarray:
 
 def _marks(stored: Image.Image) -> np.ndarray:
     """Grey levels, a palette's indices, or colours: whichever tells a mask's regions apart."""
-    if stored.mode.startswith((*DEEP_MODES, "1", "L")) and not stored.has_transparency_data:
+    if stored.mode.startswith(GREY_MODES) and not stored.has_transparency_data:
         return _grey(stored)
     image = ImageOps.exif_transpose(stored)
     *colours, alpha = image.convert("RGBA").convert("RGBa").split()

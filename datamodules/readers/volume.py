@@ -1,7 +1,7 @@
 """What every reader returns: slices that are decoded on demand, and where they lie."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,8 @@ class Volume:
     window: Window | None = None
     # The EXIF orientation by which the picture has been turned.
     exif_orientation: int = 1
+    # A slice with a last axis of red, green and blue, where the file has them.
+    colours: Callable[[int], np.ndarray] | None = None
 
     @property
     def affine(self) -> np.ndarray | None:
@@ -44,6 +46,14 @@ class Volume:
     def array(self) -> np.ndarray:
         """Every slice, decoded."""
         return np.stack([self.plane(index) for index in range(self.shape[0])])
+
+    def from_colours(self) -> "Volume":
+        """The grey volume of one whose slices are in colour."""
+        return replace(
+            self,
+            plane=lambda index: luminance(self.plane(index)),
+            colours=lambda index: self.plane(index)[..., :3],
+        )
 
     def voxel(self, point_mm: Point) -> Point:
         """The column, row and slice of a point in the patient, which must be in the volume."""

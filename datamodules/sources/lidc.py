@@ -1,4 +1,4 @@
-"""LIDC-IDRI: chest CT as DICOM. Each nodule is the slice with its largest outline."""
+"""LIDC-IDRI: chest CT as DICOM. A nodule's slice is the one with its largest outline."""
 
 import shutil
 from collections import defaultdict
@@ -10,9 +10,18 @@ import numpy as np
 from datamodules.manifest import Entry, Exclusion, Listing
 from datamodules.manifest.index import file_stamps, reading_code
 from datamodules.readers import open_volume
-from datamodules.readers.cases import AIR_HU, Case
+from datamodules.readers.cases import AIR_HU, Case, cube_side
 from datamodules.readers.orientation import Orientation, Turn
-from datamodules.sources.lidc_annotations import CohortOptions, cohort, fill
+from datamodules.readers.stacks import Stack
+from datamodules.readers.volume import Volume
+from datamodules.sources.lidc_annotations import (
+    SAME_SLICE_MM,
+    CohortOptions,
+    Nodule,
+    Solid,
+    cohort,
+    fill,
+)
 from datamodules.sources.named import Dataset, partial_if
 from datamodules.sources.paths import walk
 from datamodules.utils.cache import Cache
@@ -20,8 +29,8 @@ from datamodules.utils.errors import InputError
 from datamodules.utils.keys import content_key
 from datamodules.utils.processes import in_threads
 
-# The closest slices are 0.45 mm apart.
-SAME_SLICE_MM = 0.2
+# A step this many times the series' usual one is a lost slice.
+GAP = 1.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,23 +38,53 @@ class OutlinedSlice:
     file: Path
     outline: str
     second_outline: str
+    solid: Solid
+    # The slices that a cube around the nodule reaches, by rising z.
+    nearby: tuple[tuple[float, Path], ...]
     orientation: Orientation = "standard"
 
     def paths(self) -> list[Path]:
-        return [self.file]
+        return [self.file, *(file for _, file in self.nearby if file != self.file)]
 
     def read(self) -> Case:
-        turn = Turn.to(self.orientation, open_volume(self.file, "stored"))
+        turn = self._open(self.file)
         volume = turn.volume()
-        # Outside their circular field, scanners pad with values of -2000 and below.
-        pixels = np.maximum(volume.plane(0), AIR_HU).astype(np.float32)
         mask, second = (
             turn.array(fill(text, turn.source.shape[1:])[None])[0] if text else None
             for text in (self.outline, self.second_outline)
         )
         if mask is None or not mask.any():
             raise InputError(f"{self.file} is too small for its outline. Restore the original")
-        return Case(pixels, volume.spacing, mask, second, is_ct=True)
+        stack = self._stack(turn) if len(self.nearby) > 1 else None
+        return Case(_hounsfield(volume), volume.spacing, mask, second, is_ct=True, stack=stack)
+
+    def _open(self, file: Path) -> Turn:
+        return Turn.to(self.orientation, open_volume(file, "stored"))
+
+    def _stack(self, turn: Turn) -> Stack:
+        heights, files = zip(*self.nearby, strict=True)
+        column, row, _ = turn.voxel((*self.solid.middle(), 0))
+
+        def voxels(index: int, rows: slice, columns: slice) -> np.ndarray:
+            return _hounsfield(self._open(files[index]).volume())[rows, columns]
+
+        def mask(index: int, rows: slice, columns: slice) -> np.ndarray:
+            section = self.solid.section(heights[index], turn.source.shape[1:])
+            return turn.array(section[None])[0, rows, columns]
+
+        return Stack(
+            voxels,
+            mask,
+            turn.shape[1:],
+            turn.volume().spacing or (1.0, 1.0),
+            np.array(heights) - self.solid.middle_z,
+            np.tile([row, column], (len(files), 1)),
+        )
+
+
+def _hounsfield(volume: Volume) -> np.ndarray:
+    # Outside their circular field, scanners pad with values of -2000 and below.
+    return np.maximum(volume.plane(0), AIR_HU).astype(np.float32)
 
 
 def read(folder: Path, options: CohortOptions) -> Listing:
@@ -53,15 +92,16 @@ def read(folder: Path, options: CohortOptions) -> Listing:
     slices = _find_slices(folder, {nodule.series for nodule, _ in nodules})
     entries, lacking, repeated = [], [], 0
     for nodule, label in nodules:
-        found = [
-            (n, file) for z, n, file in slices[nodule.series] if abs(z - nodule.z) < SAME_SLICE_MM
-        ]
-        if slices[nodule.series] and not found:
+        series = slices[nodule.series]
+        found = [(n, file) for z, n, file in series if abs(z - nodule.z) < SAME_SLICE_MM]
+        if series and not found:
             lacking.append(nodule.id)
         repeated += len(found) > 1
         if found:
             # Of two slices at one height pylidc keeps the lower number, and the outlines follow it.
-            origin = OutlinedSlice(min(found)[1], nodule.outline, nodule.second_outline)
+            nearby = _nearby(series, nodule, cube_side(options.field_of_view))
+            outlines = nodule.outline, nodule.second_outline, nodule.solid
+            origin = OutlinedSlice(min(found)[1], *outlines, nearby)
             entries.append(Entry(id=nodule.id, patient=nodule.patient, label=label, origin=origin))
     twice = f"{repeated} nodules' slices are there twice; the lower instance number was used."
     return Listing(
@@ -71,6 +111,22 @@ def read(folder: Path, options: CohortOptions) -> Listing:
         excluded=Exclusion.of("their series lacks their slice", lacking),
         notes=(twice,) if repeated else (),
     )
+
+
+def _nearby(
+    series: list[tuple[float, int, Path]], nodule: Nodule, side: float
+) -> tuple[tuple[float, Path], ...]:
+    """The unbroken run of slices through a nodule, as far as its cube. Beyond a gap is padding."""
+    files = {z: file for z, _, file in sorted(series, key=lambda one: -one[1])}
+    heights = np.array(sorted(files))
+    if len(heights) < 2:
+        return ()
+    steps = np.diff(heights)
+    longest = GAP * max(float(np.median(steps)), nodule.thickness)
+    runs = np.r_[0, np.cumsum(steps > longest)]
+    is_unbroken = runs == runs[np.abs(heights - nodule.z).argmin()]
+    is_near = np.abs(heights - nodule.solid.middle_z) <= side / 2 + longest
+    return tuple((z, files[z]) for z in heights[is_unbroken & is_near].tolist())
 
 
 def _find_slices(folder: Path, wanted: set[str]) -> dict[str, list[tuple[float, int, Path]]]:

@@ -22,6 +22,8 @@ from datamodules.utils.cache import Cache
 from datamodules.utils.keys import content_key, source_key
 
 READERS = 4
+# The closest slices are 0.45 mm apart.
+SAME_SLICE_MM = 0.2
 
 
 class CohortOptions(Options):
@@ -47,6 +49,39 @@ class Nodule:
     z: float
     outline: str
     second_outline: str
+    # Every outline by the reader who drew the largest, with its z.
+    outlines: Sequence[tuple[float, str]]
+
+    @property
+    def solid(self) -> "Solid":
+        return Solid(tuple((z, text) for z, text in self.outlines))
+
+
+@dataclass(frozen=True, slots=True)
+class Solid:
+    """A nodule in three dimensions, as one reader's outlines and their z."""
+
+    outlines: tuple[tuple[float, str], ...]
+
+    @property
+    def middle_z(self) -> float:
+        heights = [z for z, _ in self.outlines]
+        return (min(heights) + max(heights)) / 2
+
+    def middle(self) -> np.ndarray:
+        """The column and row."""
+        every = points(" ".join(text for _, text in self.outlines))
+        return (every.min(axis=0) + every.max(axis=0)) / 2
+
+    def section(
+        self, z: float, shape: tuple[int, ...], corner: tuple[int, int] = (0, 0)
+    ) -> np.ndarray:
+        """Its mask in the slice at `z`."""
+        mask = np.zeros(shape, bool)
+        for height, text in self.outlines:
+            if abs(height - z) < SAME_SLICE_MM:
+                mask |= fill(text, shape, corner)
+        return mask
 
 
 class _Reading(NamedTuple):
@@ -189,6 +224,7 @@ def _nodule(
         z=z,
         outline=_text(largest),
         second_outline=_text(others[0]) if others else "",
+        outlines=[(height, _text(xy)) for other, height, xy in outlines if other == reader],
     )
 
 

@@ -15,6 +15,7 @@ from datamodules.readers.cases import AIR_HU, CT_FIELD_OF_VIEW, Case
 from datamodules.readers.formats import files_behind
 from datamodules.readers.grid import Point
 from datamodules.readers.orientation import Orientation
+from datamodules.readers.stacks import Stack
 from datamodules.sources.cards import Options
 from datamodules.sources.named import Dataset, find_one, partial_if, zenodo
 from datamodules.sources.paths import walk
@@ -85,7 +86,12 @@ class Candidate:
         patch = np.full((2 * down + 1, 2 * across + 1), AIR_HU, np.float32)
         top, left = top - row + down, left - column + across
         patch[top : top + inside.shape[0], left : left + inside.shape[1]] = inside
-        return Case(np.maximum(patch, AIR_HU), volume.spacing, point=(across, down), is_ct=True)
+        stack = None
+        if volume.grid and volume.spacing and volume.shape[0] > 1:
+            centre = np.array([depth, row, column])
+            stack = Stack.of_grid(volume.grid, volume.plane, None, volume.spacing, centre)
+        patch = np.maximum(patch, AIR_HU)
+        return Case(patch, volume.spacing, point=(across, down), is_ct=True, stack=stack)
 
 
 def read(folder: Path, options: Luna16Options) -> Listing:

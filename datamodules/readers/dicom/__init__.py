@@ -90,6 +90,7 @@ def _volume(name: str, frames: Sequence[Frame], decode: Callable[[Frame], np.nda
         patient=str(first.header.get("PatientID") or ""),
         padding=pixels.padding(first) if is_deep else None,
         window=pixels.declared_window(first) if is_deep and modality in X_RAYS else None,
+        colours=(lambda i: pixels.colours(frames[i])) if pixels.has_colours(first) else None,
     )
 
 

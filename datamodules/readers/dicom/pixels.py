@@ -31,13 +31,25 @@ PIXEL_TAGS = (
 
 
 def decode(frame: Frame) -> np.ndarray:
+    if has_colours(frame):
+        return luminance(colours(frame))
+    return _brighter_is_denser(frame, _rescaled(frame, stored_values(frame)))
+
+
+def has_colours(frame: Frame) -> bool:
+    return _has_palette(frame) or frame.header.get("SamplesPerPixel", 1) > 1
+
+
+def colours(frame: Frame) -> np.ndarray:
     stored = stored_values(frame)
-    if frame.header.PhotometricInterpretation == "PALETTE COLOR":
-        colours = apply_color_lut(stored, frame.header)
-        return luminance(colours >> 8 if colours.max() > 255 else colours)
-    if stored.ndim == 3:
-        return luminance(stored)
-    return _brighter_is_denser(frame, _rescaled(frame, stored))
+    if not _has_palette(frame):
+        return stored
+    shown = apply_color_lut(stored, frame.header)[..., :3]
+    return shown >> 8 if shown.max() > 255 else shown
+
+
+def _has_palette(frame: Frame) -> bool:
+    return frame.header.get("PhotometricInterpretation") == "PALETTE COLOR"
 
 
 def padding(frame: Frame) -> Window | None:
