@@ -14,18 +14,16 @@ from torch.nn import functional
 from datamodules.dataset import UNLABELLED, Batch, LoaderOptions
 from datamodules.manifest import IN_UNITS
 from datamodules.module import NoduleData, as_plain
+from datamodules.preprocess.views import IN_WORDS, Layout
 from datamodules.utils.errors import InputError, UnsupportedError
 from datamodules.utils.keys import derive_seed
 from models.components.backbone import backbones
+from models.components.inputs import as_input, input_shape
 from models.components.weights import weights_file
 from models.training import checkpoints
 from models.training.callbacks import Curve, SeedEpochs
 from models.training.metrics import make_metrics
 from models.training.stages import Stages
-
-
-def to_unit_range(image: Tensor) -> Tensor:
-    return image.float() / 255
 
 
 class Model(LightningModule):
@@ -39,6 +37,8 @@ class Model(LightningModule):
     uses_mask = False
     # Whether it cannot do without lengths, which must then all be in mm or all in pixels.
     needs_lengths = False
+    # The kinds of input that it can take.
+    layouts: tuple[Layout, ...] = ("grey",)
     # What curves and messages call the epochs that the Trainer itself runs.
     phase_name = "training"
 
@@ -51,7 +51,7 @@ class Model(LightningModule):
         self.metrics = make_metrics()
         # Accuracy counts a logit at or above this as positive.
         self.logit_threshold = 0.0
-        self.image_size = 224
+        self.image_size, self.layout = 224, self.layouts[0]
         # By default, the seed that torch was last given, as by `seed_everything`.
         self.seed: int | None = None
         self.prints_epochs = False
@@ -69,11 +69,11 @@ class Model(LightningModule):
 
     def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
         """The arguments of `forward`."""
-        return (to_unit_range(batch.image),)
+        return (as_input(batch.image, batch.layout),)
 
     def example_inputs(self) -> tuple[Tensor, ...]:
         """Inputs of the right shapes, for export."""
-        return (torch.rand(2, 1, self.image_size, self.image_size),)
+        return (torch.rand(2, *input_shape(self.layout, self.image_size)),)
 
     def score(self, batch: Batch) -> Tensor:
         """Each case's log-odds of the positive class."""
@@ -81,6 +81,7 @@ class Model(LightningModule):
 
     def check(self, data: NoduleData) -> None:
         """Raise InputError for what would stop training later. Sweeps call this before any job."""
+        self.check_view(data)
         self.check_units(data)
         for backbone in backbones(self):
             if backbone.pretrained:
@@ -88,6 +89,22 @@ class Model(LightningModule):
 
     def check_external(self, trained_on: NoduleData, data: NoduleData) -> None:
         """Before training: raise UnsupportedError if the trained model could not score `data`."""
+
+    def check_view(self, data: NoduleData, is_trained: bool = False) -> None:
+        """Refuse an input of a kind that it cannot take, or that it was not trained on."""
+        given = data.view.layout
+        if given not in self.layouts:
+            taken = " or ".join(IN_WORDS[layout] for layout in self.layouts)
+            raise UnsupportedError(
+                f"This model takes {taken}, not {IN_WORDS[given]}. See data.view and data.colour."
+            )
+        # A model that scores each plane by itself can score a slice too.
+        is_fallback = data.hparams["view"] == "auto" and self.layout == "planes"
+        if is_trained and self.training_record and given != self.layout and not is_fallback:
+            raise InputError(
+                f"This model was trained on {IN_WORDS[self.layout]}, and these data give "
+                f"{IN_WORDS[given]}. Set data.view and data.colour as they were in training."
+            )
 
     def check_units(self, data: NoduleData, is_trained: bool = False) -> None:
         """Refuse to mix pixels with mm, within these data or between them and its training data."""
@@ -167,6 +184,7 @@ class Model(LightningModule):
         for metric in self.metrics.values():  # a stage trains alone, even beside DDP's processes
             metric.distributed_available_fn = partial(bool, self.trainer.world_size > 1)
         if isinstance(self.trainer.datamodule, NoduleData):
+            self.check_view(self.data, is_trained=not self.is_fitting)
             self.check_units(self.data, is_trained=not self.is_fitting)
         if self.is_fitting:
             self.run_stages(self.trainer, self.data)
@@ -175,7 +193,7 @@ class Model(LightningModule):
         """All that `fit` does before its first epoch."""
         if self.seed is None:
             self.seed = trainer.strategy.broadcast(torch.initial_seed() % 2**32)
-        self.image_size, self.curve = data.view.size, []
+        self.image_size, self.layout, self.curve = data.view.size, data.view.layout, []
         self.training_record = checkpoints.record_training(self, trainer, data)
         stages = Stages(self, trainer, data)
         started = time.perf_counter()
@@ -235,6 +253,7 @@ class Model(LightningModule):
         checkpoint = checkpoints.migrate(checkpoint)
         self.training_record = {name: checkpoint.get(name, {}) for name in ("config", "saw")}
         self.image_size = checkpoint["image_size"]
+        self.layout = checkpoint.get("layout", "grey")
         for backbone in backbones(self):
             backbone.resize_to = backbone.native_size if checkpoint["resizes_input"] else None
 

@@ -15,10 +15,12 @@ from torchvision.transforms.v2 import CutMix
 
 from datamodules.dataset import Batch, LoaderOptions
 from datamodules.module import NoduleData
+from datamodules.preprocess.views import IN_WORDS
 from datamodules.utils.errors import InputError
-from models.base import Model, to_unit_range
+from models.base import Model
 from models.components import cost
 from models.components.backbone import backbones, load_pretrained
+from models.components.inputs import as_input, input_shape, to_unit_range
 from models.training.callbacks import EarlierBest, KeepBest, RecordCurve
 from models.training.cpu_tuning import depthwise_in_fp32
 from models.training.cuda_graphs import CudaGraphs, can_capture, kernels_for
@@ -30,7 +32,7 @@ WEIGHT_AVERAGING = (callbacks.StochasticWeightAveraging, callbacks.WeightAveragi
 
 
 class Classifier(Model):
-    """Trains a network that maps grey images in [0, 1] to one logit each.
+    """Trains a network that maps images in [0, 1] to one logit each.
 
     A class declared with `cuda_graph_safe=True` promises the same kernels at every step. Its
     subclasses do not inherit the promise, since a replay would skip what they decide in Python.
@@ -66,7 +68,10 @@ class Classifier(Model):
         return self.network(image)
 
     def network_input(self, batch: Batch) -> Tensor:
-        return to_unit_range(batch.image)
+        return as_input(batch.image, batch.layout)
+
+    def training_input(self, batch: Batch) -> Tensor:
+        return self.network_input(batch)
 
     def network_logits(self, image: Tensor) -> Tensor:
         """What trains, and what epochs are compared on. A model with a fitted head overrides it."""
@@ -102,13 +107,13 @@ class Classifier(Model):
 
     def check(self, data: NoduleData) -> None:
         super().check(data)
-        size = data.view.size
+        size, shape = data.view.size, input_shape(data.view.layout, data.view.size)
         try:
             with torch.no_grad():
-                self.eval().network_logits(torch.zeros(2, 1, size, size))
-        except RuntimeError as error:
+                self.eval().network_logits(torch.zeros(2, *shape))
+        except (RuntimeError, ValueError) as error:
             raise InputError(
-                f"The network fails on {size} px images: {error}\n"
+                f"The network fails on {size} px images, as {IN_WORDS[data.view.layout]}: {error}\n"
                 "Raise data.image_size or budget.image_size, or fix the network."
             ) from error
         self.train()
@@ -187,9 +192,10 @@ class Classifier(Model):
     def training_step(self, batch: Batch) -> Tensor | None:
         if not self.uses_gradients:
             return super().training_step(batch)
-        image, target = self.network_input(batch), functional.one_hot(batch.label, 2).float()
+        image, target = self.training_input(batch), functional.one_hot(batch.label, 2).float()
         if self.phase.cutmix and torch.rand(()) < self.phase.cutmix:
-            image, target = CutMix(alpha=self.phase.cutmix_alpha)(image, target)
+            mixed, target = CutMix(alpha=self.phase.cutmix_alpha)(image.flatten(1, -3), target)
+            image = mixed.reshape(image.shape)
         if self.graphs:
             with kernels_for(image, self.network, self.data.batch_size):
                 loss, logits = self.graphs.loss_and_logits(image, target)
@@ -258,12 +264,12 @@ class Classifier(Model):
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
         image = np.array(data.prepared.images[data.parts.train[0]])
+        image = image.reshape(1, *input_shape(data.view.layout, data.view.size))
 
         def score_one_image() -> float:
-            pixels = torch.tensor(image, device=self.device)
-            return self(to_unit_range(pixels)[None, None]).item()
+            return self(to_unit_range(torch.tensor(image, device=self.device))).item()
 
-        size = cost.complexity(self.network, data.view.size)
+        size = cost.complexity(self.network, data.view.size, data.view.layout)
         return {**size, "latency_ms": cost.latency_ms(score_one_image)}
 
 
@@ -284,6 +290,7 @@ def weighted_cross_entropy(logit: Tensor, target: Tensor, weights: Tensor) -> Te
 
 class _EarlierPhase(Classifier, cuda_graph_safe=True):
     makes_extra_images = True
+    layouts = tuple(IN_WORDS)
 
 
 def train_as_stage(

@@ -8,9 +8,11 @@ from torch import Tensor
 
 from datamodules.dataset import Batch
 from datamodules.module import NoduleData
+from datamodules.preprocess.views import IN_WORDS
 from datamodules.utils.errors import UnsupportedError
 from datamodules.utils.ranks import neighbour_margin, squared_distances
 from models.base import Model
+from models.components import measures
 from models.components.calibration import logistic_line, platt
 from models.components.fitted import FittedState
 from models.training.stages import Stages
@@ -18,6 +20,8 @@ from models.training.stages import Stages
 
 class _Control(FittedState, Model):
     """One number per case, turned into log-odds by logistic regression."""
+
+    layouts = tuple(IN_WORDS)
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,8 +40,7 @@ class LesionSize(_Control):
     uses_mask = needs_lengths = True
 
     def check(self, data: NoduleData) -> None:
-        if not data.manifest.has_regions:
-            raise UnsupportedError("lesion_size needs a mask or a box for every sample.")
+        _require_regions(data.manifest.has_regions)
         super().check(data)
 
     def fit_stages(self, stages: Stages) -> None:
@@ -48,8 +51,7 @@ class LesionSize(_Control):
         self.fitted = {"slope": slope, "intercept": intercept}
 
     def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
-        if batch.lesion_area.isnan().any():
-            raise UnsupportedError("lesion_size needs a mask or a box for every sample.")
+        _require_regions(not batch.lesion_area.isnan().any())
         return (batch.lesion_area,)
 
     def example_inputs(self) -> tuple[Tensor, ...]:
@@ -57,6 +59,46 @@ class LesionSize(_Control):
 
     def forward(self, lesion_area: Tensor) -> Tensor:
         return self._log_odds(lesion_area.log())
+
+
+class LesionShape(FittedState, Model):
+    """A logistic regression on eleven measures of the lesion's size, shape, margin and density."""
+
+    uses_mask = True
+    layouts = ("grey", "colour", "planes")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fitted = {}
+
+    def check(self, data: NoduleData) -> None:
+        _require_regions(data.manifest.has_regions)
+        super().check(data)
+
+    def fit_stages(self, stages: Stages) -> None:
+        self.check(stages.data)
+        self.fitted = measures.fit_regressions(stages.data)
+
+    def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
+        _require_regions(not batch.lesion_area.isnan().any())
+        return (batch.lesion_area.new_tensor(measures.measure_batch(batch, self.trained_units)),)
+
+    def example_inputs(self) -> tuple[Tensor, ...]:
+        return (torch.ones(2, measures.COUNT),)
+
+    def forward(self, lesion_measures: Tensor) -> Tensor:
+        return measures.log_odds(lesion_measures, self.fitted)
+
+    def measurements(self, data: NoduleData) -> dict[str, Any]:
+        return {"parameters": measures.COUNT + 1}
+
+    def notes(self) -> list[str]:
+        return measures.notes_on_area(self.trained_units)
+
+
+def _require_regions(are_given: bool) -> None:
+    if not are_given:
+        raise UnsupportedError("This control needs a mask or a box for every sample.")
 
 
 class ThumbnailNeighbour(_Control):

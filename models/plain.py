@@ -20,6 +20,9 @@ class PlainNetwork(nn.Module):
         self.logit = Logit(self.backbone.width, outputs)
 
     def features(self, image: Tensor) -> Tensor:
+        """The mean over a case's planes, where it has several: B x P x C x S x S."""
+        if image.ndim == 5:
+            return self.features(image.flatten(0, 1)).unflatten(0, (-1, image.shape[1])).mean(1)
         return self.backbone.pool(self.backbone(image))
 
     def forward(self, image: Tensor) -> Tensor:
@@ -35,6 +38,8 @@ class Plain(Classifier, cuda_graph_safe=True):
         dropout: The dropout rate before the last layer.
         phase: How it trains.
     """
+
+    layouts = ("grey", "colour", "planes")
 
     def __init__(
         self, backbone: str, pretrained: bool = True, dropout: float = 0.0, phase: Phase = Phase()

@@ -7,6 +7,7 @@ model:
     pretrained: true
     use_mask: true
     measures_weight: 0.5
+    test_views: mirror
     phase:
       epochs: 20
       optimizer: adamw
@@ -16,6 +17,7 @@ model:
       label_smoothing: 0.1
       select: last
 data:
+  view: auto
   image_size: 96
   batch_size: 32
   augment:

@@ -5,6 +5,7 @@ model:
     backbone: resnet18.a1_in1k
     pretrained: true
     use_mask: false
+    test_views: mirror
     phase:
       epochs: 20
       optimizer: adamw
@@ -14,6 +15,7 @@ model:
       label_smoothing: 0.1
       select: last
 data:
+  view: auto
   image_size: 96
   batch_size: 32
   augment:

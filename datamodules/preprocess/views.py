@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
+
 from datamodules.manifest import Crop, Manifest
 from datamodules.utils.errors import InputError, UnsupportedError
 
@@ -14,6 +16,7 @@ IN_WORDS: dict[Layout, str] = {
     "planes": "three planes",
     "volume": "volumes",
 }
+PLANES = ("axial", "coronal", "sagittal")
 CUBE_NAMES = {"planes": "three planes through the lesion", "volume": "cube around the lesion"}
 
 
@@ -72,6 +75,16 @@ class View:
         """Of a resolved view, for readers."""
         flat = "lesion crop" if self.crop == "lesion" else "whole image"
         return CUBE_NAMES.get(self.kind, f"{flat} in colour" if self.colour else flat)
+
+
+def pictures(array: np.ndarray, layout: Layout) -> list[np.ndarray]:
+    """One case's image, mask or heat map as pictures to look at. A volume gives its planes."""
+    if layout == "volume":
+        middle = len(array) // 2
+        return [array[middle], array[::-1, middle], array[::-1, :, middle]]
+    if layout == "planes":
+        return list(array)
+    return [np.moveaxis(array, 0, -1) if array.ndim == 3 else array]
 
 
 def resolve(manifest: Manifest, view: View) -> View:

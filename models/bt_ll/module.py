@@ -24,6 +24,8 @@ class BtLl(Classifier, cuda_graph_safe=True):
         phase: How it trains.
     """
 
+    layouts = ("grey", "colour")
+
     def __init__(
         self,
         backbone: str,

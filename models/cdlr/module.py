@@ -14,7 +14,6 @@ from datamodules.dataset import Batch
 from datamodules.module import NoduleData
 from datamodules.utils.errors import InputError, UnsupportedError
 from datamodules.utils.keys import derive_seed
-from models.base import to_unit_range
 from models.cdlr import clinical, extraction
 from models.cdlr.deep import Projection
 from models.cdlr.fitting import Training, Validation, fit
@@ -26,6 +25,7 @@ from models.classifier import Classifier
 from models.components import cost
 from models.components.features import cached_features
 from models.components.fitted import FittedState
+from models.components.inputs import to_unit_range
 from models.plain import PlainNetwork
 from models.training.phase import Phase
 from models.training.stages import Stages

@@ -89,7 +89,7 @@ class Stopwatch:
         return replace(self.phase(network, phase), key=key)
 
     def step(self, network: nn.Module, batch_size: int) -> Step:
-        count = 2 if self.is_rough else min(batch_size, TIMED_PIXELS // self.image[0, 0].numel())
+        count = 2 if self.is_rough else min(batch_size, TIMED_PIXELS // self.image.numel())
         images = torch.rand(max(count, 2), *self.image.shape[1:])
         layers = [(type(layer).__name__, layer.training) for layer in network.train().modules()]
         weights = [(weight.shape, weight.requires_grad) for weight in network.parameters()]
@@ -135,8 +135,9 @@ class Stopwatch:
         return len(resample(np.arange(len(labels)), labels, LoaderOptions(sampling=sampling)))
 
     def _augmenting(self) -> float:
-        blank, seeds = np.zeros((self.data.view.size,) * 2, np.uint8), range(8)
-        augment = partial(self.data.augmentation, blank, blank)
+        view, seeds = self.data.view, range(8)
+        blanks = (np.zeros(shape, np.uint8) for shape in (view.shape, view.mask_shape))
+        augment = partial(self.data.augmentation, *blanks)
         return cpu_seconds(lambda: list(map(augment, seeds))) / len(seeds)
 
 

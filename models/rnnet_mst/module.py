@@ -22,6 +22,7 @@ class TunedResNet(Classifier, cuda_graph_safe=True):
     """
 
     phase_name = TUNED_RESNET
+    layouts = ("grey", "colour")
 
     def __init__(self, backbone: str, pretrained: bool = True, tuning: Phase = Phase()) -> None:
         super().__init__(PlainNetwork(backbone, pretrained, outputs=2), tuning)
@@ -43,6 +44,7 @@ class RnnetMst(Classifier, cuda_graph_safe=True):
     """
 
     network: MultiScaleNetwork
+    layouts = ("grey", "colour")
 
     def __init__(
         self,

@@ -12,8 +12,8 @@ from torchmetrics import Metric
 
 from datamodules.dataset import Batch, LoaderOptions
 from datamodules.utils.keys import derive_seed
-from models.base import to_unit_range
 from models.components.backbone import Backbone
+from models.components.inputs import to_unit_range
 from models.se_hybrid.settings import Gan
 from models.training.callbacks import Curve, RecordCurve, SeedEpochs
 from models.training.cuda_graphs import Captured, can_capture

@@ -1,14 +1,10 @@
 """The LightningModule of the `strong_baseline` recipes."""
 
-from typing import Any
+from typing import Any, Literal
 
-import numpy as np
 import torch
 from pytorch_lightning.utilities import move_data_to_device
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 from torch import Tensor
 
 from datamodules.dataset import Batch
@@ -17,16 +13,22 @@ from datamodules.utils.errors import UnsupportedError
 from models.classifier import Classifier
 from models.components import cost
 from models.components.fitted import FittedState
+from models.components.measures import (
+    COUNT,
+    fit_regressions,
+    log_odds,
+    measure_batch,
+    notes_on_area,
+)
 from models.plain import PlainNetwork
-from models.strong_baseline.measures import AREA, COUNT, measure
 from models.training.phase import Phase
-from models.training.stages import Fitted, Stages
+from models.training.stages import Stages
 
-MEASURES_C = 0.3
+TURNS = {"mirror": 1, "turns": 4}
 
 
 class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
-    """A mean of two log-odds: a network's, over eight turns and flips, and the lesion measures'.
+    """A mean of two log-odds: a network's, over its test views, and the lesion measures'.
 
     Args:
         backbone: A timm name with its weights' tag.
@@ -34,7 +36,11 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
         use_mask: Where every case has a mask or box, show it to the network and measure it.
         phase: How the network trains.
         measures_weight: The measures' weight in the mean, where the network's is 1.
+        test_views: Each image and its mirror image, or also their quarter turns. It should be
+            what data.augment trains on.
     """
+
+    layouts = ("grey", "planes")
 
     def __init__(
         self,
@@ -43,9 +49,11 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
         use_mask: bool = True,
         phase: Phase = Phase(),
         measures_weight: float = 1.0,
+        test_views: Literal["mirror", "turns"] = "turns",
     ) -> None:
         super().__init__(PlainNetwork(backbone, pretrained), phase)
         self.use_mask, self.measures_weight = use_mask, measures_weight
+        self.test_views = test_views
         self.fitted = {"measures": {}, "temperature": 1.0}
 
     @property
@@ -59,25 +67,22 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
             )
 
     def fit_stages(self, stages: Stages) -> None:
-        """A second regression serves cases whose areas are in other units than training's."""
-        data, train = stages.data, stages.data.parts.train
         self.fitted["measures"] = {}
-        if self.use_mask and data.manifest.has_regions:
-            values = np.concatenate(list(map(self._measures, data.evaluation_loader(train))))
-            constant_area = np.where(np.arange(COUNT) == AREA, 0.0, values)
-            usable = constant_area if self.trained_units == "mixed" else values
-            self.fitted["measures"] = _fit_regression(usable, data.labels[train])
-            self.fitted["without_area"] = _fit_regression(constant_area, data.labels[train])
-
-    def _measures(self, batch: Batch) -> np.ndarray:
-        is_comparable = [self.trained_units in (None, units) for units in batch.units]
-        areas = np.where(is_comparable, batch.lesion_area.cpu().numpy(), np.nan)
-        images, masks = (column[:, 0].cpu().numpy() for column in (batch.image, batch.mask))
-        return np.array(list(map(measure, images, masks, areas)))
+        if self.use_mask and stages.data.manifest.has_regions:
+            self.fitted |= fit_regressions(stages.data)
 
     def network_input(self, batch: Batch) -> Tensor:
         image = super().network_input(batch)
-        return torch.cat([image, image, batch.mask], dim=1) if self.uses_mask else image
+        if not self.uses_mask:
+            return image
+        return torch.cat([image, image, batch.mask.reshape(image.shape)], dim=-3)
+
+    def training_input(self, batch: Batch) -> Tensor:
+        """One plane of each case, so that a step costs what it does on slices."""
+        image = self.network_input(batch)
+        if batch.layout != "planes":
+            return image
+        return image[torch.arange(len(image)), torch.randint(image.shape[1], (len(image),))]
 
     def network_logits(self, image: Tensor) -> Tensor:
         return self.network(image)
@@ -90,27 +95,24 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
                 "This run uses masks or boxes, and some of these cases have none. "
                 "Add them, or use a run of strong_baseline_image_only."
             )
-        measures = torch.tensor(self._measures(batch), device=self.device)
+        measures = torch.tensor(measure_batch(batch, self.trained_units), device=self.device)
         return self.network_input(batch), measures.float()
 
     def example_inputs(self) -> tuple[Tensor, ...]:
         (image,) = super().example_inputs()
-        return (image.repeat(1, 3, 1, 1), torch.ones(2, COUNT)) if self.uses_mask else (image,)
+        if not self.uses_mask:
+            return (image,)
+        return torch.cat([image] * 3, dim=-3), torch.ones(2, COUNT)
 
     def forward(self, image: Tensor, measures: Tensor | None = None) -> Tensor:
         """With masks, the third channel is the mask. Missing measures count as average."""
-        views = [side.rot90(turns, (2, 3)) for side in (image, image.flip(3)) for turns in range(4)]
+        sides, turns = (image, image.flip(-1)), range(TURNS[self.test_views])
+        views = [side.rot90(turn, (-2, -1)) for side in sides for turn in turns]
         logit = torch.stack([self.network(view) for view in views]).mean(0)
         if self.uses_mask:
             if measures is None:
                 measures = logit.new_full((1, COUNT), torch.nan)
-            # Runs of format 1 have no second regression.
-            without_area = self.fitted.get("without_area", self.fitted["measures"])
-            measured = torch.where(
-                measures[:, AREA].isnan(),
-                _log_odds(measures, without_area),
-                _log_odds(measures, self.fitted["measures"]),
-            )
+            measured = log_odds(measures, self.fitted)
             logit = (logit + self.measures_weight * measured) / (1 + self.measures_weight)
         return logit / self.fitted["temperature"]
 
@@ -125,30 +127,13 @@ class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
         self.fitted["temperature"] = 1 / max(slope, 0.1)
 
     def measurements(self, data: NoduleData) -> dict[str, Any]:
-        size = cost.complexity(self.network, data.view.size)
-        return size | {"gflops": 8 * size["gflops"]}  # one pass per turn and flip
+        size = cost.complexity(self.network, data.view.size, data.view.layout)
+        return size | {"gflops": 2 * TURNS[self.test_views] * size["gflops"]}
 
     def notes(self) -> list[str]:
         notes = super().notes()
         if self.use_mask and not self.uses_mask:
             notes.append("Ran on the image alone: some cases have no mask or box.")
-        elif self.uses_mask and self.trained_units == "mixed":
-            notes.append("Ran without the lesion's area: some images state no pixel spacing.")
+        elif self.uses_mask:
+            notes += notes_on_area(self.trained_units)
         return notes
-
-
-def _log_odds(measures: Tensor, fitted: Fitted) -> Tensor:
-    mean, scale, weights = (measures.new_tensor(fitted[x]) for x in ("mean", "scale", "weights"))
-    return (((measures - mean) / scale).nan_to_num() * weights).sum(-1) + fitted["bias"]
-
-
-def _fit_regression(values: np.ndarray, labels: np.ndarray) -> Fitted:
-    scaler, regression = StandardScaler(), LogisticRegression(C=MEASURES_C)
-    missing_as_mean = SimpleImputer(strategy="constant", fill_value=0, keep_empty_features=True)
-    make_pipeline(scaler, missing_as_mean, regression).fit(values, labels)
-    return {
-        "mean": scaler.mean_,
-        "scale": scaler.scale_,
-        "weights": regression.coef_[0],
-        "bias": regression.intercept_.item(),
-    }

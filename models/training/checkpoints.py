@@ -69,6 +69,7 @@ def describe(model: Any) -> dict[str, Any]:
     return model.training_record | {
         "config": {"model": own} | model.training_record.get("config", {}),
         "image_size": model.image_size,
+        "layout": model.layout,
     }
 
 

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from benchmark.cli import main
-from models.strong_baseline.measures import measure
+from models.components.measures import measure
 from tests import tiny as runs
 from tests.fakes.table import write_table
 
