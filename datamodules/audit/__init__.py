@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 
 from datamodules.audit.doubts import Doubt, find_doubts
 from datamodules.audit.leaks import Leaks, find_leaks
+from datamodules.audit.padding import padding_findings
 from datamodules.audit.shortcuts import Shortcut, find_shortcuts
 from datamodules.manifest import Exclusion, Manifest, Sample, Units
 from datamodules.preprocess.views import View, resolve
@@ -44,6 +45,7 @@ def audit(manifest: Manifest) -> Audit:
         manifest.fingerprint(),
         (manifest.notes, manifest.is_public, list(map(asdict, manifest.excluded))),
         [(sample.metadata, sample.facts.mask_may_be_turned) for sample in manifest.samples],
+        [(sample.facts.has_volume, sample.facts.cube_padding) for sample in manifest.samples],
         code_key(__name__),
     )
     stored = Cache("audit").get(key, lambda: asdict(_examine(manifest)))
@@ -57,7 +59,7 @@ def audit(manifest: Manifest) -> Audit:
 def _examine(manifest: Manifest) -> Audit:
     samples = [sample for sample in manifest.samples if not sample.test_only]
     leaks = find_leaks(manifest)
-    shortcuts = find_shortcuts(samples)
+    shortcuts = find_shortcuts(manifest, samples)
     scaling = Counter(sample.facts.scaling for sample in samples)
     clipped = [sample.id for sample in samples if sample.facts.box_clipped]
     doubts = find_doubts(manifest, samples)
@@ -66,6 +68,7 @@ def _examine(manifest: Manifest) -> Audit:
         *manifest.notes,
         *_about_units(manifest, samples),
         *(doubt.finding for doubt in doubts),
+        *padding_findings(manifest, samples),
         *leaks.findings,
         *(shortcut.finding for shortcut in shortcuts if shortcut.finding),
     ]

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from datamodules.manifest import Sample
+from datamodules.audit.padding import paddings
+from datamodules.manifest import Manifest, Sample
 from datamodules.manifest.duplicates import BLOCK, thumbnails
 from datamodules.readers.values import NUMBER, is_missing
 from datamodules.utils.ranks import neighbour_margin, share_below, squared_distances
@@ -30,7 +31,7 @@ class Shortcut:
     finding: str  # empty unless it is notable
 
 
-def find_shortcuts(samples: Sequence[Sample]) -> list[Shortcut]:
+def find_shortcuts(manifest: Manifest, samples: Sequence[Sample]) -> list[Shortcut]:
     samples = [sample for sample in samples if sample.label is not None]
     if len({sample.label for sample in samples}) < 2:
         return []
@@ -51,6 +52,8 @@ def find_shortcuts(samples: Sequence[Sample]) -> list[Shortcut]:
         auroc = probe.category("", marked).auroc
         # No finding: regions that only some cases have are never shown to a model.
         found.append(Shortcut("having a mask or box", auroc, ""))
+    for name, shares in paddings(manifest, samples).items():
+        found.append(probe.judge(name, probe.ranking(shares)))
     found += [probe.column(name, cells) for name, cells in _columns(samples)]
     return found + probe.neighbours(thumbnails([one.thumbnail for one in facts]))
 

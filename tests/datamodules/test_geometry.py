@@ -83,6 +83,9 @@ def test_any_storage_gives_the_same_model_input(tmp_path_factory, image, mask, e
     assert_is_the_nodule(read_case(manifest.samples[1].origin))
     assert np.array_equal(prepared.images[0::2], prepared.images[1::2])
     assert np.array_equal(prepared.masks[0::2], prepared.masks[1::2])
+    cubes = prepare(manifest, View(13, kind="volume"))
+    np.testing.assert_allclose(cubes.images[0::2], cubes.images[1::2], atol=1)
+    assert np.array_equal(cubes.masks[0::2], cubes.masks[1::2])
 
 
 @pytest.mark.parametrize("axes", AXES)

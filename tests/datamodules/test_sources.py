@@ -12,7 +12,7 @@ import pytest
 from benchmark.cli import main
 from datamodules import sources
 from datamodules.audit import audit
-from datamodules.preprocess.prepare import View, prepare
+from datamodules.preprocess.prepare import View, prepare, render
 from datamodules.readers.cases import Box, read_case
 from datamodules.readers.dicom import pixels
 from datamodules.sources import lidc_sim
@@ -65,6 +65,48 @@ def test_each_source_reads_its_layout(load, name):
     centres = prepared.images[:, 5:11, 5:11].mean(axis=(1, 2))
     positive = np.array([sample.label for sample in manifest.samples]) == 1
     assert centres[positive].mean() > centres[~positive].mean() + 20
+
+
+@pytest.mark.parametrize("name", ["lidc", "luna16"])
+def test_the_ct_sources_give_a_cube_with_the_lesion_in_its_middle(load, name):
+    manifest = load(name)
+    planes, volumes = (prepare(manifest, View(25, kind=kind)) for kind in ("planes", "volume"))
+    assert np.array_equal(planes.images[:, 0], volumes.images[:, 12])
+    if name == "luna16":
+        assert (volumes.images[:, 12, 12, 12] > 150).all()
+        return
+    inside = [
+        image[mask > 0].mean()
+        for image, mask in zip(volumes.images, volumes.masks, strict=True)
+        if mask.any()
+    ]
+    assert len(inside) > 20
+    assert np.median(inside) > 100
+    assert volumes.images.max() <= 190  # the scanner's padding is not smeared into the lung
+    assert all(sample.facts.cube_padding > 0.8 for sample in manifest.samples)  # two slices
+
+
+def test_a_lost_lidc_slice_ends_the_cube(tmp_path):
+    from tests.fakes.lidc import nodules
+    from tests.fakes.volumes import save_ct_slice
+
+    nodule = next(one for one, _ in nodules() if one.thickness == 2.5)
+    for number in (-2, -1, 0, 1, 4, 5):
+        tissue = np.zeros((512, 512), np.int16)
+        save_ct_slice(tmp_path / f"{number}.dcm", tissue, nodule.z + 2.5 * number, nodule.series)
+    (sample,) = sources.load(f"lidc={tmp_path}", labelled=False).samples
+    assert sample.facts.cube_padding == pytest.approx(1 - 4 * 2.5 / 50, abs=0.03)
+
+
+def test_simulated_cubes_hold_their_nodules_outlines():
+    manifest = sources.load("lidc_sim")
+    solid = [s for s in manifest.samples if s.origin.texture == 5 and s.lesion_area > 80][:8]
+    for sample in solid:
+        image, mask = render(sample, View(50, "lesion", kind="volume"))  # 1 mm voxels
+        assert image[mask > 0].mean() > np.median(image[mask == 0]) + 80
+        assert mask.sum(axis=(1, 2)).max() == pytest.approx(sample.lesion_area, rel=0.25)
+        assert mask.any(axis=(1, 2)).sum() > 3
+        assert np.array_equal(image, render(sample, View(50, "lesion", kind="volume"))[0])
 
 
 def test_presence_and_absence(fake, tmp_path, monkeypatch, capsys):

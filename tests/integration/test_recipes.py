@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 import pandas as pd
 import pytest
+import SimpleITK as sitk
 import torch
 from PIL import Image
 from pytorch_lightning import Trainer
@@ -18,6 +19,7 @@ from datamodules.module import NoduleData
 from models.base import Model
 from models.cma_clahe.fitting import EnhancerName
 from tests import tiny as runs
+from tests.fakes.cubes import write_cubes
 
 pytestmark = pytest.mark.usefixtures("tiny")
 
@@ -58,8 +60,8 @@ VARIANTS = {
 
 
 @pytest.mark.parametrize("recipe", recipes.names())
-def test_fit_then_validate_test_and_predict_from_the_checkpoint(recipe, cases, tmp_path, capsys):
-    run = runs.fit(recipe, cases, tmp_path)
+def test_fit_then_validate_test_and_predict_from_the_checkpoint(recipe, usable, tmp_path, capsys):
+    run = runs.fit(recipe, usable, tmp_path)
     assert str(run.folder) in capsys.readouterr().out
     saved = pd.read_csv(run.folder / store.PREDICTIONS)
     split = pd.read_csv(run.folder / store.SPLIT)
@@ -74,7 +76,7 @@ def test_fit_then_validate_test_and_predict_from_the_checkpoint(recipe, cases, t
     assert "val_auroc" in printed
     assert "test_auroc" in printed
     assert main(["predict", *checkpoint]) == 0
-    again = pd.read_csv(tmp_path / "predictions" / "cases" / recipe / store.PREDICTIONS)
+    again = pd.read_csv(tmp_path / "predictions" / usable.stem / recipe / store.PREDICTIONS)
     np.testing.assert_allclose(again.logit, runs.logits(run), rtol=1e-5)
 
 
@@ -93,16 +95,21 @@ def test_every_variant_trains_and_gives_predictions_of_its_own(recipe, cases, tm
 
 
 @pytest.mark.parametrize("recipe", recipes.names())
-def test_nothing_that_is_fitted_depends_on_the_test_part(recipe, tmp_path, monkeypatch):
-    card = runs.write_unbalanced(tmp_path / "one", parts=True)
+def test_nothing_that_is_fitted_depends_on_the_test_part(
+    recipe, has_volumes, tmp_path, monkeypatch
+):
+    card = (write_cubes if has_volumes else runs.write_unbalanced)(tmp_path / "one", parts=True)
     other = shutil.copytree(card.parent, tmp_path / "other")
-    table = pd.read_csv(other / "cases.csv")
+    table = pd.read_csv(other / f"{card.stem}.csv")
     held_out = table.part == "test"
     table.loc[held_out, "label"] = table.label.map({"benign": "malignant", "malignant": "benign"})
     table.loc[held_out, "Age"] += 30
-    table.to_csv(other / "cases.csv", index=False)
+    table.to_csv(other / f"{card.stem}.csv", index=False)
     for name in table.image[held_out]:
-        Image.fromarray(255 - np.asarray(Image.open(other / name))).save(other / name)
+        if has_volumes:
+            sitk.WriteImage(-900 - sitk.ReadImage(other / name), other / name)
+        else:
+            Image.fromarray(255 - np.asarray(Image.open(other / name))).save(other / name)
 
     def fitted(folder):
         monkeypatch.setenv("NODULEBENCH_CACHE", str(folder / "cache"))
@@ -129,7 +136,7 @@ def test_a_stored_config_reruns_alike_whether_its_stages_are_cached_or_not(recip
     assert not runs.logits(reseeded).equals(runs.logits(missed))
 
 
-@pytest.mark.parametrize("recipe", ["bt_ll", "se_hybrid", "rnnet_mst"])
+@pytest.mark.parametrize("recipe", ["bt_ll", "se_hybrid", "rnnet_mst", "dinov2_probe"])
 def test_mixed_precision_trains_and_scores_without_ties(recipe, cases, tmp_path):
     run = runs.fit(recipe, cases, tmp_path, "--trainer.precision=bf16-mixed")
     assert run.record.precision == "bf16-mixed"

@@ -36,9 +36,9 @@ def create(recipe, cases, **arguments):
 
 
 @pytest.mark.parametrize("recipe", recipes.names())
-def test_fit_log_test_predict_and_reload(recipe, cases, tmp_path):
+def test_fit_log_test_predict_and_reload(recipe, usable, tmp_path):
     seed_everything(42)
-    model, data = create(recipe, cases)
+    model, data = create(recipe, usable)
     trainer = Trainer(logger=CSVLogger(tmp_path), enable_progress_bar=False)
     trainer.fit(model, data)
     assert trainer.current_epoch == 1  # the budget's, and not Lightning's 1,000
@@ -51,7 +51,7 @@ def test_fit_log_test_predict_and_reload(recipe, cases, tmp_path):
     assert metrics["test_auroc"] == pytest.approx(
         roc_auc_score(data.labels[data.parts.test], logits)
     )
-    command_line = runs.logits(runs.fit(recipe, cases, tmp_path))
+    command_line = runs.logits(runs.fit(recipe, usable, tmp_path))
     np.testing.assert_allclose(logits, command_line, rtol=1e-5)
 
     reloaded = Model.load_from_checkpoint(saved)
@@ -62,8 +62,8 @@ def test_fit_log_test_predict_and_reload(recipe, cases, tmp_path):
 @pytest.mark.parametrize(
     "recipe", [name for name in recipes.names() if name not in ("clahe_inception_v3", "resnet50")]
 )
-def test_onnx_gives_the_models_logits_and_leaves_it_working(recipe, cases, tmp_path):
-    model, data = create(recipe, cases)
+def test_onnx_gives_the_models_logits_and_leaves_it_working(recipe, usable, tmp_path):
+    model, data = create(recipe, usable)
     Trainer(**QUIET).fit(model, data)
     model.to_onnx(tmp_path / "model.onnx")
     batch = next(iter(data.test_dataloader()))
@@ -116,14 +116,15 @@ def test_a_checkpoint_from_any_epoch_is_a_whole_model(cases, tmp_path):
 
 
 @pytest.mark.parametrize("recipe", recipes.names())
-def test_every_recipe_learns_an_easy_fake(recipe, cases):
+def test_every_recipe_learns_an_easy_fake(recipe, usable):
     seed_everything(0)
     phases = recipes.get(recipes.read(recipes.find(recipe)), "model.init_args", {})
     brisk = {"epochs": 12, "learning_rate": 3e-3, "fixed_statistics": False, "select": "val_loss"}
     given = {name: brisk for name in ("phase", "tuning", "transfer") if name in phases}
+    given |= {"width": 4} if "width" in phases else {}
     model = nodulebench.create_model(recipe, runs.BUDGET, **given)
     data = nodulebench.create_datamodule(
-        recipe, cases, runs.BUDGET, batch_size=6, split={"test": 0.3}
+        recipe, usable, runs.BUDGET, batch_size=6, split={"test": 0.3}
     )
     trainer = Trainer(**QUIET)
     trainer.fit(model, data)
