@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Literal
 
-from benchmark.config import recipes
+from benchmark.config.budget import with_defaults
 from benchmark.config.recipes import Config
 from datamodules.manifest import Manifest
 from datamodules.preprocess.contents import fingerprint
@@ -33,10 +33,9 @@ def require(config: Config, manifest: Manifest) -> None:
 
 def data_version(config: Config, manifest: Manifest) -> str:
     """The data's fingerprint, which covers other slices or colours where a recipe sees them."""
-    given = {"kind": "view", "crop": "crop", "colour": "colour"}
-    settings = {field: recipes.get(config, f"data.{key}") for field, key in given.items()}
+    data = with_defaults(config)["data"]
     try:
-        view = resolve(manifest, View(1, **{k: v for k, v in settings.items() if v is not None}))
-    except InputError:  # which the job's own check reports
+        view = resolve(manifest, View(1, data["crop"], kind=data["view"], colour=data["colour"]))
+    except (InputError, TypeError):  # which the job's own check reports
         return manifest.fingerprint()
     return fingerprint(manifest, view)

@@ -64,7 +64,7 @@ class BoardEntry:
     def small(self) -> Score | None:
         """A lesion can be overlooked only in a whole image."""
         cases = scoring.small_lesions(self.score.predictions)
-        applies = self.view == "whole image" and self.rules.level == "case"
+        applies = self.view.startswith("whole image") and self.rules.level == "case"
         return scoring.score(cases) if cases and applies else None
 
     @cached_property

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from benchmark.config import needs
+from benchmark.config.recipes import Config
 from datamodules.audit import overlap
 from datamodules.manifest import Exclusion, Manifest
 from datamodules.utils.keys import content_key, source_key
@@ -41,6 +43,7 @@ class Sites:
     def home(self, out: Path) -> Path:
         return out / FOLDER / self.external.name / self.training.name
 
-    def key(self, trained: Path) -> str:
-        """`trained` is the folder of the run that is tested."""
-        return content_key(trained.name, self.version, source_key(*JOB_CODE))
+    def key(self, trained: Path, config: Config) -> str:
+        """Of the test of the run that has this folder and config."""
+        shown = needs.data_version(config, self.external)
+        return content_key(trained.name, self.version, shown, source_key(*JOB_CODE))

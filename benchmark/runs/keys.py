@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmark.config import recipes
+from benchmark.config import needs, recipes
 from benchmark.config.budget import budget_of, effective
 from benchmark.config.effects import canonical
 from benchmark.config.recipes import Config
@@ -74,7 +74,7 @@ def ingredients(config: Config, manifest: Manifest, split: str) -> Ingredients:
     if start and not Path(start).is_file():
         raise InputError(f"ckpt_path: {start} does not exist.")
     parts = {
-        DATA: (manifest.fingerprint(), dict(manifest.options)),
+        DATA: (needs.data_version(config, manifest), dict(manifest.options)),
         SETTINGS: settings,
         "the network's file": own_file,
         "the code": (modules, source_key(*JOB_CODE)),

@@ -112,7 +112,7 @@ def _require_external(sites: Sites) -> Sites:
 def _row(row: PlannedRow, source: str, sites: Sites, out: Path) -> ExternalRow:
     def jobs() -> Iterator[ExternalJob]:
         for job in row.jobs:
-            folder = sites.home(out) / job.config["recipe"] / sites.key(job.folder)
+            folder = sites.home(out) / job.config["recipe"] / sites.key(job.folder, job.config)
             yield ExternalJob(job, source, sites, folder)
 
     skipped = row.skipped or needs.unmet(row.config.get("needs") or [], sites.external)

@@ -120,7 +120,7 @@ class TrainedModel:
         except UnsupportedError as error:
             # The usual remedy, another crop, is not open to a trained run.
             has_places = sources.load(source, False, options).has_places
-            if self.record.view == "lesion crop" and not has_places:
+            if "lesion" in self.record.view and not has_places:
                 raise InputError(
                     f"{self.record.recipe} was trained on lesion crops, so every case of {source} "
                     "needs a mask, a box or a point. Add them, or train again with `crop: whole`."

@@ -19,7 +19,7 @@ from datamodules.utils.image_sheet import SIGNATURE, Tile, save_sheet
 from datamodules.utils.overwriting import refuse_overwriting
 from models.classifier import Classifier
 from models.components.heat_maps import ATTENTION, GRAD_CAM, heat_maps, share_in_lesion
-from models.probe import Probe
+from models.probe.module import Probe
 from models.training.loggers import quiet_lightning
 
 SHEET = "heat_maps.png"

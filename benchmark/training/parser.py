@@ -122,6 +122,7 @@ class RecipeCLI(LightningCLI):
         self.config_init = self.parser.instantiate_classes(self.config)
         self.model, self.datamodule = self.config_init.model, self.config_init.data
         self.model.image_size = self.datamodule.view.size
+        self.model.layout = self.datamodule.view.layout
         if isinstance(self.model, Classifier):
             for name in ("optimizer", "lr_scheduler"):
                 if chosen := self.recipe.get(name):

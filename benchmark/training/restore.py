@@ -44,6 +44,8 @@ class Restored:
         given = {**(own or {}), **(options or {})}
         given = _preparation(sources.load(source, False, given), self.saw) | given
         changes: Config = {"source": source, "options": given, "new_cases": new_cases}
+        if self.saw.get("view", "slice") == "slice":  # `auto` would give these cases' planes
+            changes["view"] = "slice"
         return self._ready(NoduleData(**dict(self.cli.datamodule.hparams) | changes))
 
     def _ready(self, data: NoduleData) -> NoduleData:
@@ -121,6 +123,8 @@ def data_warnings(data: NoduleData, saw: dict[str, Any]) -> list[str]:
             f"Grey levels here follow {', '.join(sorted(other))}, "
             f"and in training followed {', '.join(saw['scalings'])}."
         )
+    if saw.get("view") == "planes" and data.view.kind == "slice":
+        warnings.append("These cases are single slices, and training saw three planes of each.")
     units = data.manifest.units
     if saw["uses_mask"] and saw["units"] not in (None, "mixed", units):
         warnings.append(

@@ -141,7 +141,7 @@ def _facts(case: Case, entry: Entry) -> Facts:
         from_volume=case.from_volume,
         header_patient=case.header_patient and content_key(case.header_patient),
         has_volume=case.stack is not None,
-        cube_padding=case.stack.padding(cube_side(entry.field_of_view)) if case.stack else 0.0,
+        cube_padding=case.stack().padding(cube_side(entry.field_of_view)) if case.stack else 0.0,
     )
 
 

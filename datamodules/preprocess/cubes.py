@@ -28,7 +28,7 @@ class Block:
 def stack_of(case: Case) -> Stack:
     if case.stack is None:
         raise InputError("the image is not a volume")
-    return case.stack
+    return case.stack()
 
 
 def read_block(stack: Stack, side: float) -> Block:
@@ -66,7 +66,9 @@ def render_cube(sample: Sample, case: Case, view: View) -> tuple[np.ndarray, np.
     else:
         window = grey_range(replace(case, pixels=block.voxels), sample.window)[0]
     order = 3 if view.interpolation == "cubic" else 1
-    image = to_levels(resample(block.voxels, order, view.antialias), window) * is_inside
+    image = (
+        to_levels(resample(block.voxels.clip(*window), order, view.antialias), window) * is_inside
+    )
     if block.mask is None:
         return image, np.zeros_like(image)
     return image, resample(block.mask.astype(np.float32), 1, False) * is_inside

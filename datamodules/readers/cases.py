@@ -67,8 +67,8 @@ class Case:
     # The file's own, where its range of values would not do.
     window: Window | None = None
     mask_may_be_turned: bool = False
-    # The slices around it, where it is part of a volume.
-    stack: Stack | None = None
+    # Lays out the slices around it, where it is part of a volume.
+    stack: Callable[[], Stack] | None = None
     # Decodes its red, green and blue, where the file has them.
     colours: Callable[[], np.ndarray] | None = None
 

@@ -1,5 +1,6 @@
 """A case held in ordinary files: an image or a volume, with its masks, boxes or point."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
@@ -135,7 +136,9 @@ class Files:
         return None if is_blank and not is_ct else volume.spacing
 
 
-def _stack(case: Case, volume: Volume, mask: np.ndarray | None, index: int) -> Stack | None:
+def _stack(
+    case: Case, volume: Volume, mask: np.ndarray | None, index: int
+) -> Callable[[], Stack] | None:
     """None for a picture or a video, and where nothing says where in its slice the lesion is."""
     if volume.grid is None or volume.keeps_view or 1 in volume.shape or volume.grid.gaps.min() <= 0:
         return None
@@ -148,7 +151,7 @@ def _stack(case: Case, volume: Volume, mask: np.ndarray | None, index: int) -> S
         centre = np.array([index, *case.point[::-1]])
     else:
         return None
-    return Stack.of_grid(volume.grid, volume.plane, mask, case.pixel_size, centre)
+    return partial(Stack.of_grid, volume.grid, volume.plane, mask, case.pixel_size, centre)
 
 
 def _as_shown(pixels: np.ndarray, volume: Volume) -> tuple[np.ndarray, Window | None]:

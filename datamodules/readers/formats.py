@@ -74,7 +74,11 @@ def files_behind(path: Path) -> list[Path]:
 
 
 def text_header(path: Path, separator: str) -> dict[str, str]:
-    lines = path.read_text(encoding="utf-8", errors="replace").splitlines()
+    return parse_header(path.read_text(encoding="utf-8", errors="replace"), separator)
+
+
+def parse_header(text: str, separator: str) -> dict[str, str]:
+    lines = text.splitlines()
     return {key.strip(): value.strip() for key, _, value in (x.partition(separator) for x in lines)}
 
 

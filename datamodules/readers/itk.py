@@ -1,6 +1,7 @@
 """MetaImage and NRRD, through SimpleITK."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -9,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import SimpleITK as sitk
 
-from datamodules.readers.formats import files_behind, text_header
+from datamodules.readers.formats import files_behind, parse_header
 from datamodules.readers.grid import Grid, Shape
 from datamodules.readers.volume import (
     Volume,
@@ -20,6 +21,8 @@ from datamodules.readers.volume import (
 from datamodules.utils.errors import InputError
 
 RAW_TYPES = {"MET_UCHAR": "u1", "MET_SHORT": "<i2", "MET_USHORT": "<u2", "MET_FLOAT": "<f4"}
+# The voxels, or the name of their file, come last.
+META_HEADER, HEADER_BYTES = re.compile(rb".*?ElementDataFile *=.*?\n", re.DOTALL), 16384
 
 
 def open_image(path: Path) -> Volume:
@@ -105,17 +108,19 @@ def _affine(reader: sitk.ImageFileReader) -> np.ndarray:
 
 
 def _raw_slices(path: Path, shape: Shape) -> Callable[[int], np.ndarray] | None:
-    """Map a plain .raw file, so that only the rows in use are read from disk."""
-    if path.suffix.lower() != ".mhd":
+    """Map uncompressed MetaImage voxels, so that only the rows in use are read from disk."""
+    if path.suffix.lower() not in (".mhd", ".mha"):
         return None
-    header = text_header(path, "=")
+    with path.open("rb") as file:
+        found = META_HEADER.match(file.read(HEADER_BYTES))
+    header = parse_header(found[0].decode(errors="replace"), "=") if found else {}
     encoded = ("CompressedData", "BinaryDataByteOrderMSB", "ElementByteOrderMSB")
-    if header["ElementType"] not in RAW_TYPES or any(
-        header.get(key, "").lower() == "true" for key in encoded
-    ):
+    is_encoded = any(header.get(key, "").lower() == "true" for key in encoded)
+    if not found or is_encoded or header.get("ElementType") not in RAW_TYPES:
         return None
-    raw, dtype = files_behind(path)[1], np.dtype(RAW_TYPES[header["ElementType"]])
-    missing = math.prod(shape) * dtype.itemsize - raw.stat().st_size
-    if missing > 0:
+    raw, start = files_behind(path)[-1], found.end() if path.suffix.lower() == ".mha" else 0
+    dtype = np.dtype(RAW_TYPES[header["ElementType"]])
+    missing = start + math.prod(shape) * dtype.itemsize - raw.stat().st_size
+    if missing > 0 and raw != path:
         raise InputError(f"{raw.name} is {missing:,} bytes short. Copy it again")
-    return np.asarray(np.memmap(raw, dtype, "r", shape=shape)).__getitem__ if not missing else None
+    return None if missing else np.asarray(np.memmap(raw, dtype, "r", start, shape)).__getitem__

@@ -3,6 +3,7 @@
 import shutil
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +56,7 @@ class OutlinedSlice:
         )
         if mask is None or not mask.any():
             raise InputError(f"{self.file} is too small for its outline. Restore the original")
-        stack = self._stack(turn) if len(self.nearby) > 1 else None
+        stack = partial(self._stack, turn) if len(self.nearby) > 1 else None
         return Case(_hounsfield(volume), volume.spacing, mask, second, is_ct=True, stack=stack)
 
     def _open(self, file: Path) -> Turn:

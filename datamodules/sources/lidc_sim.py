@@ -57,7 +57,7 @@ class Drawing:
         )
         assert mask is not None
         spacing = (self.spacing, self.spacing)
-        return Case(self._draw(mask), spacing, mask, second, is_ct=True, stack=self._stack())
+        return Case(self._draw(mask), spacing, mask, second, is_ct=True, stack=self._stack)
 
     def _stack(self) -> Stack:
         """Another drawing of the same nodule, in three dimensions."""

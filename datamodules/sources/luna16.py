@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -89,7 +90,7 @@ class Candidate:
         stack = None
         if volume.grid and volume.spacing and volume.shape[0] > 1:
             centre = np.array([depth, row, column])
-            stack = Stack.of_grid(volume.grid, volume.plane, None, volume.spacing, centre)
+            stack = partial(Stack.of_grid, volume.grid, volume.plane, None, volume.spacing, centre)
         patch = np.maximum(patch, AIR_HU)
         return Case(patch, volume.spacing, point=(across, down), is_ct=True, stack=stack)
 

@@ -17,7 +17,7 @@ from datamodules.readers.dicom import pixels
 from datamodules.utils.errors import InputError, UnsupportedError
 from tests.fakes.cubes import nodule, write_cubes
 from tests.fakes.pictures import save, write_csv
-from tests.fakes.scans import Scan, save_nifti, save_series, save_slice
+from tests.fakes.scans import Scan, save_nifti, save_series, save_slice, save_with_itk
 from tests.fakes.table import write_table
 from tests.fakes.volumes import save_dicom, save_itk
 
@@ -87,6 +87,20 @@ def test_only_the_slices_that_a_cube_covers_are_decoded(tmp_path, monkeypatch):
     assert len(decoded) == 1
     prepare(manifest, VOLUME)
     assert 20 <= len(decoded) <= 23
+
+
+@pytest.mark.parametrize("name", ["a.nii", "a.mha", "a.mhd"])
+def test_an_uncompressed_scan_is_never_loaded_whole(tmp_path, name):
+    scan = air((200, 200, 200), (2, 2, 2))
+    save_with_itk(tmp_path / name, scan)
+    manifest = load(tmp_path, POINT, [[name, 0, 0, 0]])
+    prepare(manifest, PLANES)  # which pays for imports
+    (tmp_path / name).touch()
+    tracemalloc.start()
+    prepare(manifest, VOLUME)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < scan.voxels.nbytes / 4
 
 
 def test_a_change_outside_the_slice_rebuilds_the_cube_and_leaves_the_slice(tmp_path):

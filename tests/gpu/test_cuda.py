@@ -13,6 +13,7 @@ from benchmark.runs import store
 from datamodules.utils import hardware
 from models.training.callbacks import RecordCurve
 from tests import tiny as runs
+from tests.fakes.cubes import write_cubes
 
 pytestmark = [
     pytest.mark.usefixtures("tiny"),
@@ -28,6 +29,8 @@ def losses(run):
 @pytest.mark.parametrize("precision", ["bf16-mixed", "16-mixed"])
 @pytest.mark.parametrize("recipe", recipes.names())
 def test_a_recipe_trains_and_its_checkpoint_scores_alike(recipe, precision, cases, tmp_path):
+    if "volumes" in recipes.read(recipes.find(recipe)).get("needs", ()):
+        cases = write_cubes(tmp_path / "cubes")
     longer = "--budget.epochs=2", "--budget.gan_epochs=2"
     run = runs.fit(recipe, cases, tmp_path, f"--trainer.precision={precision}", *longer)
     assert run.record.hardware == hardware.gpus()[0].name

@@ -31,7 +31,7 @@ def test_all_recipes_meet_the_same_test_cases_and_a_second_sweep_trains_nothing(
     results = pd.read_csv(tmp_path / "results.csv")
     assert set(results[results.metric == "auroc"].dropna(subset="value").recipe) == set(
         recipes.names()
-    )
+    ) - {"resnet18_planes", "resnet18_3d"}  # which need volumes
     assert len({tuple(runs.logits(run).index) for run in store.find_runs(tmp_path)}) == 1
 
     launched = []

@@ -7,6 +7,7 @@ from benchmark.config import recipes
 from benchmark.sweep import checking, costs, worker
 from benchmark.sweep.plan import Request, Sweep, plan
 from tests import tiny as runs
+from tests.fakes.cubes import write_cubes
 
 pytestmark = pytest.mark.usefixtures("tiny")
 
@@ -23,9 +24,9 @@ def tasks_of(cases, out, rows, **sweep):
     return {row.name: [own[job.folder] for job in row.jobs] for row in planned}, preparations
 
 
-def test_every_recipe_can_be_timed_and_unrelated_ones_wait_for_nothing(cases, tmp_path):
-    names = set(recipes.names()) - {"resnet50"}
-    tasks, preparations = tasks_of(cases, tmp_path, [(name, name, {}) for name in names])
+def test_every_recipe_can_be_timed_and_unrelated_ones_wait_for_nothing(tmp_path):
+    names, cubes = set(recipes.names()) - {"resnet50"}, write_cubes(tmp_path / "cubes")
+    tasks, preparations = tasks_of(cubes, tmp_path, [(name, name, {}) for name in names])
     assert not preparations
     assert not any(task.after for (task,) in tasks.values())
     assert tasks["lesion_size"][0].cost.seconds < tasks["se_hybrid"][0].cost.seconds

@@ -1,0 +1,1 @@
+"""A linear model on the frozen features of any timm backbone."""
