@@ -53,17 +53,15 @@ def measure(image: np.ndarray, mask: np.ndarray, area: float) -> list[float]:
 
 
 def measure_batch(batch: Batch, trained_units: Units | None) -> np.ndarray:
-    """One row per case: the mean over its planes. An area in other units is missing."""
+    """One row per case. An area in other units is missing.
+
+    Of three planes it takes the first, which is the only one that a flat mask or a box outlines.
+    """
     is_comparable = [trained_units in (None, units) for units in batch.units]
     areas = np.where(is_comparable, batch.lesion_area.cpu().numpy(), np.nan)
-    images, masks = batch.image.cpu().numpy(), batch.mask.cpu().numpy()
-    if batch.layout == "colour":
-        images = luminance(np.moveaxis(images, 1, -1))[:, None]
-    values = [
-        [measure(image, mask, area) for image, mask in zip(*planes, strict=True)]
-        for *planes, area in zip(images, masks, areas, strict=True)
-    ]
-    return np.ma.masked_invalid(values).mean(axis=1).filled(np.nan)
+    images, masks = batch.image.cpu().numpy(), batch.mask[:, 0].cpu().numpy()
+    greys = luminance(np.moveaxis(images, 1, -1)) if batch.layout == "colour" else images[:, 0]
+    return np.array(list(map(measure, greys, masks, areas)))
 
 
 def fit_regressions(data: NoduleData) -> dict[str, Any]:
