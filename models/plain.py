@@ -30,7 +30,7 @@ class PlainNetwork(nn.Module):
 
 
 class Plain(Classifier, cuda_graph_safe=True):
-    """Any timm network, tuned in one phase.
+    """A network from timm, tuned in one phase.
 
     Args:
         backbone: A timm name with its weights' tag.

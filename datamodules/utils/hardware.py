@@ -126,4 +126,5 @@ def describe(accelerator: str = "auto") -> str:
         return gpu.name
     if accelerator in ("cuda", "gpu"):
         return "a GPU that nvidia-smi does not list"
-    return f"{_processor().get('model name', platform.machine())}, {cores()} cores"
+    name = _processor().get("model name", platform.machine())
+    return f"{name}, {cores()} core{'s' if cores() > 1 else ''}"

@@ -30,7 +30,7 @@ from models.training.stages import Fitted, Stage, Stages
 
 
 class EnhancedClassifier(FittedState, Classifier, cuda_graph_safe=True):
-    """A pretrained backbone on slices that were enhanced whole, then cropped and resized.
+    """A pretrained backbone, with any enhancement applied to whole slices before the crop.
 
     Args:
         backbone: A timm name with its weights' tag.

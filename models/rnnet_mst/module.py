@@ -13,7 +13,7 @@ TUNED_RESNET = "tuned ResNet"
 
 
 class TunedResNet(Classifier, cuda_graph_safe=True):
-    """The baseline of Sec. 2.3. It is RNNet-MST's first stage, so the two train it once.
+    """A tuned ResNet (Sec. 2.3). It is RNNet-MST's first stage, so the two train it once.
 
     Args:
         backbone: A timm ResNet with its weights' tag.

@@ -28,7 +28,7 @@ TURNS = {"mirror": 1, "turns": 4}
 
 
 class StrongBaseline(FittedState, Classifier, cuda_graph_safe=True):
-    """A mean of two log-odds: a network's, over its test views, and the lesion measures'.
+    """A network, averaged over its test views and, where it uses masks, with lesion measures.
 
     Args:
         backbone: A timm name with its weights' tag.

@@ -88,11 +88,13 @@ def _training(entry: BoardEntry) -> Iterator[str]:
     if settings := [f"{name}={value}" for name, value in sorted(own.items())]:
         yield without_folders(f"Its settings were {_listed(settings)}.")
     yield "It used each lesion's mask or box." if entry.uses_mask else ""
+    side = data["max_image_size"] or data["image_size"]
     if not (run.folder / store.CURVES).is_file():
+        if frozen := model.get("backbone"):
+            yield f"It ran {frozen} on the {entry.view} at {side} px."
         return
     network = model.get("backbone") or model.get("network") or "its network"
-    weights = {True: " from ImageNet weights", False: " from random weights"}
-    side = data["max_image_size"] or data["image_size"]
+    weights = {True: " from pretrained weights", False: " from random weights"}
     yield (
         f"It trained {network}{weights.get(model.get('pretrained'), '')} on the {entry.view} at "
         f"{side} px, in batches of {data['batch_size']} and {run.record.precision} precision."

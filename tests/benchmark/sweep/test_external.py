@@ -247,6 +247,13 @@ def test_the_methods_follow_the_config_that_ran(north, tmp_path):
     assert "It ran 2 epochs of Adam at a learning rate of 0.0001, with fixed BatchNorm" in methods
 
 
+def test_the_methods_name_a_frozen_backbone_and_cite_no_section(north, tmp_path):
+    bench(north, None, tmp_path, ["resnet50", "dinov2_probe"])
+    methods = (tmp_path / "results.md").read_text().partition("## Methods")[2]
+    assert "resnet50: A tuned ResNet. It trained" in methods
+    assert "It ran vit" in methods and "Sec." not in methods
+
+
 def test_clean_removes_the_external_tests_of_superseded_runs_alone(north, south, tmp_path):
     out = tmp_path / "out"
     bench(north, south, out)
