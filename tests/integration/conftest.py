@@ -2,6 +2,7 @@ import pytest
 
 from benchmark.config import recipes
 from tests.fakes.cubes import write_cubes
+from tests.integration.project import write_project
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +19,9 @@ def has_volumes(recipe):
 def usable(has_volumes, request):
     """Data that the test's recipe can run on."""
     return request.getfixturevalue("cubes" if has_volumes else "cases")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_project(tmp_path)

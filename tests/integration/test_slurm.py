@@ -55,9 +55,12 @@ def test_a_requeued_job_resumes_with_the_predictions_of_a_serial_run(cases, proj
 
 def test_a_large_sweep_goes_in_chunks_and_failures_show_as_failures(cases, project):
     recipes = "--recipes", "nan.yaml", "sound.yaml", "--seeds=2"
-    printed = finish(start(cases, *recipes, *CLUSTER, "--cpus=1"), status=1)
+    printed = finish(start(cases, *recipes, *CLUSTER, "--cpus=1", "--at-once=3"), status=1)
     arrays = submitted(printed)
     assert len(arrays) == 2
+    second = next((project / "results" / "slurm").glob(f"{arrays[1]}_*.sh")).read_text()
+    assert f"--dependency=afterany:{arrays[0]}" in second  # or four would run at once
+    assert "--cpus-per-task=1" in second.partition("srun")[2]
     states = " ".join(job_field(array, "%T") for array in arrays).split()
     assert sorted(states) == ["COMPLETED"] * 2 + ["FAILED"] * 2
     assert printed.count("FAILED: The loss is no longer a number") == 2
@@ -75,6 +78,16 @@ def test_any_sbatch_option_arrives_as_text_even_from_inside_an_allocation(cases,
     assert "wckey" not in next((project / "results" / "slurm").glob("*.sh")).read_text()
     refused = start(cases, "--recipes", "nan.yaml", *CLUSTER, "--sbatch=no-such-option")
     assert "Slurm refused" in finish(refused, status=2)
+
+
+def test_a_job_waits_for_the_one_that_fits_its_stage(cases, project):
+    network = "model.backbone=test_resnet", "model.pretrained=false", "budget.epochs=1"
+    recipes = "--recipes", "rnnet_mst", "resnet50", "--set", *network, "budget.image_size=32"
+    finish(start(cases, *recipes, *CLUSTER, "--cpus=1"))
+    baseline, follower = (run.folder / "log.txt" for run in store.find_runs(project / "results"))
+    assert "tuned ResNet, epoch" in baseline.read_text()
+    assert "tuned ResNet, epoch" not in follower.read_text()
+    assert sum("afterany" in path.read_text() for path in project.glob("results/slurm/*.sh")) == 1
 
 
 def test_a_cancelled_job_is_not_requeued(cases, project):
