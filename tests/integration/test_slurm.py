@@ -87,7 +87,9 @@ def test_a_job_waits_for_the_one_that_fits_its_stage(cases, project):
     baseline, follower = (run.folder / "log.txt" for run in store.find_runs(project / "results"))
     assert "tuned ResNet, epoch" in baseline.read_text()
     assert "tuned ResNet, epoch" not in follower.read_text()
-    assert sum("afterany" in path.read_text() for path in project.glob("results/slurm/*.sh")) == 1
+    assert (
+        sum("afterany" in path.read_text() for path in project.glob("results/slurm/[0-9]*.sh")) == 1
+    )
 
 
 def test_a_cancelled_job_is_not_requeued(cases, project):
