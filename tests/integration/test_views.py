@@ -74,8 +74,8 @@ def test_apply_and_explain_keep_to_a_runs_view(cubes, tmp_path, recipe, options,
     assert main(["explain", str(run.folder)]) == 0
     found = run.measurements()
     assert 0 < found["heat_in_lesion"] < 1
-    data = nodulebench.create_datamodule(recipe, cubes, runs.BUDGET, view="planes")
     if "planes" in view:
+        data = nodulebench.create_datamodule(recipe, cubes, runs.BUDGET, view="planes")
         data.setup()
         share = data.prepared.masks[data.parts.test].mean()
         assert found["heat_in_lesion_uniform"] == pytest.approx(share)
@@ -115,7 +115,8 @@ def flattened(cubes, folder):
 
 def test_the_strong_baseline_moves_between_slices_and_volumes(cubes, tmp_path):
     slices = flattened(cubes, tmp_path / "flat")
-    on_slices = nodulebench.load(runs.fit("strong_baseline", slices, tmp_path / "a").folder)
+    run = runs.fit("strong_baseline", slices, tmp_path / "a", "--data.crop=lesion")
+    on_slices = nodulebench.load(run.folder)
     assert on_slices.score(cubes).data.prepared.view == "lesion crop"
     on_planes = nodulebench.load(runs.fit("strong_baseline", cubes, tmp_path / "b").folder)
     assert any("single slices" in warning for warning in on_planes.score(slices).warnings)
