@@ -91,6 +91,6 @@ def centre_of(mask: np.ndarray, index: int) -> np.ndarray:
         first -= 1
     while last + 1 < len(mask) and mask[last + 1].any():
         last += 1
-    seen = mask[first : last + 1].any(axis=0)
+    seen = np.asarray(mask[first : last + 1].any(axis=0))
     rows, columns = (np.flatnonzero(seen.any(axis=axis))[[0, -1]] for axis in (1, 0))
-    return np.mean([(first, last), rows, columns], axis=1)
+    return np.array([(first, last), rows, columns]).mean(axis=1)

@@ -64,7 +64,8 @@ class OutlinedSlice:
 
     def _stack(self, turn: Turn) -> Stack:
         heights, files = zip(*self.nearby, strict=True)
-        column, row, _ = turn.voxel((*self.solid.middle(), 0))
+        across, down = self.solid.middle()
+        column, row, _ = turn.voxel((across, down, 0))
 
         def voxels(index: int, rows: slice, columns: slice) -> np.ndarray:
             return _hounsfield(self._open(files[index]).volume())[rows, columns]

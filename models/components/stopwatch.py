@@ -136,8 +136,8 @@ class Stopwatch:
 
     def _augmenting(self) -> float:
         view, seeds = self.data.view, range(8)
-        blanks = (np.zeros(shape, np.uint8) for shape in (view.shape, view.mask_shape))
-        augment = partial(self.data.augmentation, *blanks)
+        image, mask = (np.zeros(shape, np.uint8) for shape in (view.shape, view.mask_shape))
+        augment = partial(self.data.augmentation, image, mask)
         return cpu_seconds(lambda: list(map(augment, seeds))) / len(seeds)
 
 
