@@ -177,7 +177,7 @@ def test_without_patients_dicom_headers_group_unless_anonymised(tmp_path, ids, g
 def group_sizes(pictures):
     facts = [Facts("", one.hex(), thumbnail=one.hex()) for one in map(bytes, np.uint8(pictures))]
     groups = find_groups(list(map(str, range(len(facts)))), facts, patients_unknown=True)
-    return thumbnails(facts), sorted(Counter(groups).values())
+    return thumbnails([one.thumbnail for one in facts]), sorted(Counter(groups).values())
 
 
 def test_pictures_that_all_look_alike_are_not_grouped():
