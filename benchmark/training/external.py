@@ -36,7 +36,8 @@ def score(trained: Path, training_source: str, source: str, folder: Path) -> Non
     run, restored = store.Run.open(trained), restore(trained / store.CHECKPOINT)
     training = sources.load(training_source, options=restored.trained_data["options"])
     sites = Sites(training, sources.load(source))
-    if sites.key(trained, restored.cli.recipe) != folder.name:
+    planned = restored.cli.recipe | {"data": restored.trained_data}
+    if sites.key(trained, planned) != folder.name:
         raise InputError(
             "Since this job was planned, its data or code changed. Run the sweep again."
         )

@@ -31,10 +31,10 @@ def nodule(seed, label, off_centre=False):
     return voxels.astype(np.int16), mask.astype(np.uint8)
 
 
-def write_cubes(folder, patients=48, parts=False, off_centre=False):
+def write_cubes(folder, patients=48, parts=False, off_centre=False, first=0):
     """One nodule per patient. Returns the card, cubes.yaml; the table is cubes.csv beside it."""
     rows = []
-    for number in range(patients):
+    for number in range(first, first + patients):
         label = number % 2
         names = [f"{kind}/{number:03}.nii.gz" for kind in ("images", "masks")]
         for name, array in zip(names, nodule(number, label, off_centre), strict=True):

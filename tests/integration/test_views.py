@@ -18,6 +18,7 @@ from models.volumetric import Volumetric
 from tests import tiny as runs
 from tests.fakes.cubes import write_cubes
 from tests.fakes.pictures import save, write_csv
+from tests.fakes.table import write_table
 
 pytestmark = [pytest.mark.usefixtures("tiny"), pytest.mark.filterwarnings("ignore")]
 QUIET = {"enable_progress_bar": False, "logger": False, "enable_checkpointing": False}
@@ -122,6 +123,23 @@ def test_the_strong_baseline_moves_between_slices_and_volumes(cubes, tmp_path):
     assert any("single slices" in warning for warning in on_planes.score(slices).warnings)
     with pytest.raises(nodulebench.InputError, match="needs volumes"):
         nodulebench.load(runs.fit("resnet18_planes", cubes, tmp_path / "c").folder).predict(slices)
+
+
+def test_an_external_test_keeps_to_the_view_that_was_trained(cubes, tmp_path):
+    pictures = write_table(tmp_path / "pictures")
+    card = write_cubes(tmp_path / "other", 12, first=100)
+    other = card.rename(card.with_stem("other"))
+    wanted = ["strong_baseline_image_only", "resnet18_planes"]
+    results = nodulebench.bench(
+        wanted, [pictures, cubes], external=other, budget=runs.BUDGET, out=tmp_path / "out"
+    )
+    tested = results[(results.dataset == "other") & (results.metric == "auroc")]
+    tested = tested.dropna(subset="value")[["trained_on", "recipe", "view"]]
+    assert sorted(map(tuple, tested.values)) == [
+        ("cases", "strong_baseline_image_only", "whole image"),
+        ("cubes", "resnet18_planes", "three planes through the lesion"),
+        ("cubes", "strong_baseline_image_only", "three planes through the lesion"),
+    ]
 
 
 def test_a_trained_model_refuses_another_kind_of_input(cubes):
