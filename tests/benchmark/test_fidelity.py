@@ -102,9 +102,9 @@ def test_bt_ll_shrinks_bicubically_and_deforms_visibly(cases):
     assert np.array_equal(data.prepared.images[0], expected)
 
     augment = nodulebench.create_datamodule("bt_ll", cases).augmentation
-    places = np.indices((300, 300), np.float32).transpose(1, 2, 0)
-    moved = [augment(places, places[..., 0], seed)[0] - places for seed in range(8)]
-    distances = [np.hypot(*shift[20:-20, 20:-20].T).mean() for shift in moved if shift.any()]
+    places = np.indices((300, 300), np.float32)
+    moved = [augment(places, places[0], seed)[0] - places for seed in range(8)]
+    distances = [np.hypot(*shift[:, 20:-20, 20:-20]).mean() for shift in moved if shift.any()]
     assert 2 < np.mean(distances) < 4
 
 

@@ -46,6 +46,8 @@ def test_fit_log_test_predict_and_reload(recipe, usable, tmp_path):
     assert {"train_loss", "val_loss", "val_auroc", *STAGE_METRICS.get(recipe, ())} <= set(logged)
 
     saved = trainer.checkpoint_callback.best_model_path
+    if recipe == "se_hybrid":  # it may end on its first phase's weights, and not on this epoch's
+        trainer.save_checkpoint(saved)
     logits = torch.cat(trainer.predict(model, data))
     (metrics,) = trainer.test(model, data, verbose=False)
     assert metrics["test_auroc"] == pytest.approx(
@@ -122,6 +124,8 @@ def test_every_recipe_learns_an_easy_fake(recipe, usable):
     brisk = {"epochs": 12, "learning_rate": 3e-3, "fixed_statistics": False, "select": "val_loss"}
     given = {name: brisk for name in ("phase", "tuning", "transfer") if name in phases}
     given |= {"width": 4} if "width" in phases else {}
+    # The paper's grids would leave tiles of three pixels here, in which CLAHE erases the lesion.
+    given |= {"search": {"tiles": [1, 2]}} if "search" in phases else {}
     model = nodulebench.create_model(recipe, runs.BUDGET, **given)
     data = nodulebench.create_datamodule(
         recipe, usable, runs.BUDGET, batch_size=6, split={"test": 0.3}

@@ -79,8 +79,10 @@ def test_the_cosine_schedule_spans_the_budget(tiny, cases, tmp_path):
     assert list(rates * 1e4) == pytest.approx([1, 0.75, 0.25])
 
 
-@pytest.mark.parametrize(("visible", "precision"), [("1", "16-mixed"), ("0,1", "bf16-mixed")])
-def test_precision_follows_the_visible_card(monkeypatch, visible, precision):
+@pytest.mark.parametrize(
+    ("visible", "precision"), [("0", "bf16-mixed"), ("1", "16-mixed"), ("0,1", "16-mixed")]
+)
+def test_precision_follows_the_oldest_visible_card(monkeypatch, visible, precision):
     listing = "0, GPU-a, NVIDIA H100, 9.0, 81559\n1, GPU-b, Tesla T4, 7.5, 15360\n"
     monkeypatch.setattr(hardware, "gpus", hardware.gpus.__wrapped__)
     monkeypatch.setattr(hardware.shutil, "which", str)

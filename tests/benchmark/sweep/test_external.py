@@ -251,7 +251,8 @@ def test_the_methods_name_a_frozen_backbone_and_cite_no_section(north, tmp_path)
     bench(north, None, tmp_path, ["resnet50", "dinov2_probe"])
     methods = (tmp_path / "results.md").read_text().partition("## Methods")[2]
     assert "resnet50: A tuned ResNet. It trained" in methods
-    assert "It ran vit" in methods and "Sec." not in methods
+    assert "It ran vit" in methods
+    assert "Sec." not in methods
 
 
 def test_clean_removes_the_external_tests_of_superseded_runs_alone(north, south, tmp_path):

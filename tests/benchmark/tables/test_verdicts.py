@@ -1,6 +1,9 @@
 """Verdicts at the papers' budget. Jobs are planned for real, and their scores are made up."""
 
+import json
 import shutil
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,7 +17,10 @@ from benchmark.config import recipes
 from benchmark.config.compose import split_of
 from benchmark.runs import store
 from benchmark.scoring import Estimate
+from benchmark.sweep import checking
 from benchmark.sweep.launchers import local
+from benchmark.sweep.server import Server
+from benchmark.sweep.worker import Checked
 from benchmark.tables.measures import Column
 from benchmark.tables.printed import Printed
 from benchmark.tables.verdicts import agrees
@@ -35,10 +41,13 @@ def jobs(monkeypatch):
     launched = []
 
     def launch(pending, progress, server):
-        for job in pending:
-            progress.started(job)
+        for task in pending:
+            given = dict(zip(task.arguments[1::2], task.arguments[2::2], strict=True))
+            config, folder = json.loads(given["--config"]), Path(given["--run_folder"])
+            job = SimpleNamespace(config=config, folder=folder)
+            progress.started(task)
             if recipes.get(job.config, "model.stages") == [] and job.config["recipe"] == "bt_ll":
-                progress.finished(job, "out of luck")
+                progress.finished(task, "out of luck")
                 continue
             split, data = split_of(job.config), job.config["data"]
             manifest = sources.load(data["source"], options=data.get("options"))
@@ -50,9 +59,10 @@ def jobs(monkeypatch):
             record = {"protocol": split.name, "fold": split.fold, "folds": folds, "marks": []}
             write_run(job.folder, samples, dataset=manifest.name, view="whole image", **record)
             launched.append((job, samples))
-            progress.finished(job, "")
+            progress.finished(task, "")
 
-    monkeypatch.setattr(local, "check", lambda *_: {})
+    monkeypatch.setattr(Server, "start", lambda _: None)
+    monkeypatch.setattr(checking, "check", lambda configs, *_, **__: [Checked()] * len(configs))
     monkeypatch.setattr(local, "launch", launch)
     return launched
 
