@@ -45,7 +45,7 @@ model:
   class_path: models.cma_clahe.module.EnhancedClassifier
   init_args:
     backbone: efficientnet_b0.ra_in1k
-    pretrained: true
+    pretrained: false
     enhancer: clahe_cma_es
     search:
       clip:
@@ -77,7 +77,7 @@ model:
       cutmix: 0.5
       cutmix_alpha: 1.0
       label_smoothing: 0.0
-      fixed_statistics: true
+      fixed_statistics: false
       unfrozen: 5
       unfreeze_every: 5
       unfrozen_at_most: null
@@ -102,11 +102,20 @@ data:
   new_cases: false
   max_image_size: null
   max_train_samples: null
+  antialias: true
+  view: slice
+  colour: false
 recipe: clahe_efficientnet_b0
 needs: []
 predict_train: false
 intensity_groups: true
 uncapped: []
+at_small_sizes:
+  model.phase.fixed_statistics: true
+control:
+  name: clahe_efficientnet_b0_raw
+  set:
+    model.enhancer: identity
 ckpt_path: null
 budget:
   name: tiny
