@@ -23,6 +23,7 @@ MARKS = {
 }
 INPUTS = {False: "Models that see the image alone", True: "Models that use lesion masks or boxes"}
 COMPARATORS = "Clinical scores, against the best of all rows"
+UNSCORED = "Rows without a result"
 ESTIMATORS = {
     "within_folds": "AUROC compares cases within their own fold",
     "pooled": "all cases are pooled",
@@ -80,15 +81,16 @@ def tables(board: Board) -> Iterator[Table]:
     } or {"": []}
     if board.comparators:
         groups[COMPARATORS] = board.comparators
-    unscored = [entry for entry in board.entries if not entry.predictions]
+    is_titled = len(groups) > 1 or INPUTS[True] in groups
+    if unscored := [entry for entry in board.entries if not entry.predictions]:
+        home = UNSCORED if is_titled else next(iter(groups))
+        groups[home] = groups.get(home, []) + unscored
     for place, (title, entries) in enumerate(groups.items(), 1):
         is_last = place == len(groups)
-        title = (
-            f"{board.title}. {title}" if len(groups) > 1 or title == INPUTS[True] else board.title
-        )
-        shown = entries + unscored if is_last else entries
-        rivals = board.ranked if entries == board.comparators else entries
-        yield tabulate(title, shown, _columns(board, rivals), notes(board) if is_last else ())
+        title = f"{board.title}. {title}" if is_titled else board.title
+        rivals = [entry for entry in entries if entry.predictions]
+        rivals = board.ranked if entries == board.comparators else rivals
+        yield tabulate(title, entries, _columns(board, rivals), notes(board) if is_last else ())
     yield from contributions(board)
 
 

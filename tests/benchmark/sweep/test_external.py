@@ -185,6 +185,15 @@ def test_a_model_that_lacks_its_inputs_is_skipped_with_the_reason(north, tmp_pat
     assert not results.attrs["failed"]
 
 
+def test_a_skipped_model_is_not_listed_among_the_clinical_scores(north, tmp_path):
+    bench(north, None, tmp_path, ["lesion_size", "resnet18_3d"])
+    report = (tmp_path / "results.md").read_text(encoding="utf-8")
+    scored, _, rest = report.partition("## Comparison")[2].partition("Rows without a result")
+    assert "Clinical scores" in scored
+    assert "resnet18" not in scored
+    assert "resnet18" in rest
+
+
 def test_luna16s_scans_are_known_to_be_lidcs(tmp_path):
     manifest = sources.load(f"luna16={luna16.write(tmp_path)}")
     scan = manifest.samples[0].patient
