@@ -22,7 +22,7 @@ from models.components import cost
 from models.components.backbone import backbones, load_pretrained
 from models.components.inputs import as_input, input_shape, to_unit_range
 from models.training.callbacks import EarlierBest, KeepBest, RecordCurve
-from models.training.cpu_tuning import depthwise_in_fp32
+from models.training.cpu_tuning import awkward_convolutions_in_fp32
 from models.training.cuda_graphs import CudaGraphs, can_capture, kernels_for
 from models.training.optimizers import MakeOptimizer, MakeScheduler, optimizer_of, scheduler_of
 from models.training.phase import Phase
@@ -200,7 +200,7 @@ class Classifier(Model):
             with kernels_for(image, self.network, self.data.batch_size):
                 loss, logits = self.graphs.loss_and_logits(image, target)
         else:
-            with depthwise_in_fp32(self.network):
+            with awkward_convolutions_in_fp32(self.network):
                 loss, logits = self.loss_and_logits(image, target)
         self.log_metric("train_loss", loss.detach())
         self.log_metric("train_accuracy", (logits >= 0).long(), target.argmax(1))

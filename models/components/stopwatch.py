@@ -18,7 +18,7 @@ from datamodules.utils import hardware
 from datamodules.utils.cache import Cache
 from datamodules.utils.keys import content_key, source_key
 from models.components.backbone import backbones
-from models.training.cpu_tuning import depthwise_in_fp32
+from models.training.cpu_tuning import awkward_convolutions_in_fp32
 from models.training.phase import Phase
 from models.workload import PartSizes, Work
 
@@ -113,7 +113,7 @@ class Stopwatch:
             with (
                 torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor),
                 torch.autocast("cpu", enabled=self.in_bf16),
-                depthwise_in_fp32(network),
+                awkward_convolutions_in_fp32(network),
             ):
                 outputs.append(network(images).float().mean())
 

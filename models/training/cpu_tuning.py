@@ -5,6 +5,7 @@ import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -24,24 +25,32 @@ def keep_freed_memory() -> None:
 
 
 @contextmanager
-def depthwise_in_fp32(network: nn.Module) -> Iterator[None]:
-    """In bf16, large or strided depthwise convolutions have a far slower backward pass."""
+def awkward_convolutions_in_fp32(network: nn.Module) -> Iterator[None]:
+    """Keeps out of bf16 the convolutions whose backward pass it makes slow or wrong.
+
+    Large or strided depthwise ones are far slower. Where a kernel overhangs a tiny map, torch 2.14
+    reads stray memory into the weights' gradient: on one pixel in 2-D, and on several sizes in 3-D.
+    """
     is_bf16 = torch.is_autocast_enabled("cpu")
-    slow = [layer for layer in network.modules() if _is_slow_in_bf16(layer)] if is_bf16 else []
-    for layer in slow:
-        vars(layer)["forward"] = partial(_forward_in_fp32, layer)
+    layers = [layer for layer in network.modules() if _may_need_fp32(layer)] if is_bf16 else []
+    for layer in layers:
+        vars(layer)["forward"] = partial(_forward, layer)
     try:
         yield
     finally:
-        for layer in slow:
+        for layer in layers:
             del layer.forward
 
 
-def _is_slow_in_bf16(layer: nn.Module) -> bool:
-    is_depthwise = isinstance(layer, nn.Conv2d) and layer.groups == layer.in_channels > 1
-    return is_depthwise and (layer.kernel_size != (3, 3) or layer.stride != (1, 1))
+def _may_need_fp32(layer: nn.Module) -> bool:
+    if isinstance(layer, nn.Conv2d):
+        return max(layer.kernel_size) > 1 and (layer.kernel_size, layer.stride) != ((3, 3), (1, 1))
+    return isinstance(layer, nn.Conv3d)
 
 
-def _forward_in_fp32(layer: nn.Module, features: Tensor) -> Tensor:
+def _forward(layer: Any, features: Tensor) -> Tensor:
+    is_depthwise = layer.groups == layer.in_channels > 1
+    if not (is_depthwise or isinstance(layer, nn.Conv3d) or 1 in features.shape[-2:]):
+        return type(layer).forward(layer, features)
     with torch.autocast("cpu", enabled=False):
         return type(layer).forward(layer, features.float()).to(features.dtype)

@@ -13,7 +13,7 @@ from models.classifier import Classifier
 from models.components.backbone import Backbone
 from models.components.heads import Logit
 from models.plain import Plain
-from models.training.cpu_tuning import depthwise_in_fp32
+from models.training.cpu_tuning import awkward_convolutions_in_fp32
 from models.training.metrics import LogitAuroc
 from models.training.phase import Phase
 from tests import tiny as runs
@@ -154,7 +154,7 @@ def test_slow_depthwise_convolutions_run_in_fp32_only_inside_the_block():
     layer, features = nn.Conv2d(4, 4, 5, groups=4), torch.rand(2, 4, 8, 8)
     exact = layer(features)
     with torch.autocast("cpu", torch.bfloat16):
-        with depthwise_in_fp32(layer):
+        with awkward_convolutions_in_fp32(layer):
             assert torch.equal(layer(features), exact)
         assert layer(features).dtype == torch.bfloat16
 
@@ -175,3 +175,19 @@ def test_a_backbone_of_one_size_says_that_it_resizes():
     model = Plain("mixer_s32_224", pretrained=False)
     model.image_size = 64
     assert "resized to 224 px" in model.notes()[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "kernel", "stride", "shape"),
+    [
+        (torch.nn.Conv3d, 3, 1, (2, 2, 2)),
+        (torch.nn.Conv2d, 3, 2, (1, 1)),
+        (torch.nn.Conv2d, 5, 1, (1, 1)),
+    ],
+)
+def test_convolutions_on_tiny_maps_have_their_fp32_gradients(kind, kernel, stride, shape):
+    layer, features = kind(128, 128, kernel, stride, kernel // 2), torch.randn(16, 128, *shape)
+    (expected,) = torch.autograd.grad(layer(features).sum(), layer.weight)
+    with torch.autocast("cpu"), awkward_convolutions_in_fp32(layer):
+        (found,) = torch.autograd.grad(layer(features).sum(), layer.weight)
+    torch.testing.assert_close(found, expected)
