@@ -127,5 +127,7 @@ class LagLeadNetwork(nn.Module):
 
     def forward(self, image: Tensor) -> Tensor:
         paths = zip(self._taps(image), self.compensators, self.projections, strict=True)
-        pooled = [project(compensate(tap)).mean((2, 3)) for tap, compensate, project in paths]
+        maps = [project(compensate(tap)) for tap, compensate, project in paths]
+        # Pooled with channels last, so that the gradient has the layout of the maps.
+        pooled = [features.permute(0, 2, 3, 1).mean((1, 2)) for features in maps]
         return self.logit(self.dropout(torch.stack(pooled).sum(0)))

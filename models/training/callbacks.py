@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.callbacks import Checkpoint
+from pytorch_lightning.callbacks import Checkpoint, ModelCheckpoint
 
 from datamodules.utils.errors import DivergedError
 from datamodules.utils.keys import derive_seed
@@ -78,9 +78,10 @@ class EarlierBest(NamedTuple):
 
 
 class KeepBest(Callback):
-    """Ends a phase with the weights of its best validation, and stops it when patience runs out.
+    """Ends a phase with the weights of its first best validation.
 
-    They are kept inside the resumable checkpoint, so no kill can leave the two out of step.
+    It stops the phase when patience runs out, or when nothing can beat that validation. The
+    weights are inside the resumable checkpoint, so no kill can leave the two out of step.
     """
 
     def __init__(self, phase: Phase) -> None:
@@ -98,6 +99,12 @@ class KeepBest(Callback):
         if self.phase.patience is not None and self.best["weights"] is not None:
             waited = trainer.current_epoch - self.best["epoch"]
             trainer.should_stop |= waited >= max(self.phase.patience, 1)
+        # A ModelCheckpoint may want a later epoch, by a rule of its own.
+        is_only_judge = not isinstance(trainer.checkpoint_callback, ModelCheckpoint)
+        if self.best["cost"] <= 0 and is_only_judge:
+            trainer.should_stop = True
+            if module.prints_epochs and trainer.current_epoch == self.best["epoch"]:
+                module.print(f"{self.phase.select} is perfect, so no later epoch could be kept.")
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
         earlier = module.earlier_best

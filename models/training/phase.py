@@ -62,9 +62,10 @@ class Phase:
             raise InputError("A phase's patience needs select: val_loss or val_auroc.")
 
     def cost(self, metrics: Mapping[str, Any]) -> float:
-        """The lower, the better the epoch with these metrics. NaN without a validation."""
+        """How far an epoch with these metrics is from a perfect 0. NaN without a validation."""
         value = float(metrics.get(self.select, math.nan))
-        return -value if self.select == "val_auroc" else value
+        # Rounded, or float32's noise would decide between epochs of equal AUROC.
+        return round(1 - value, 6) if self.select == "val_auroc" else value
 
     def refuse_gan(self) -> None:
         if self.sampling == "gan":
