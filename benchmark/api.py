@@ -27,16 +27,6 @@ if TYPE_CHECKING:
     from datamodules.module import NoduleData
     from models.base import Model
 
-__all__ = [
-    "InputError",
-    "audit",
-    "bench",
-    "create_datamodule",
-    "create_model",
-    "load",
-    "report",
-    "table",
-]
 
 Name = str | Path
 Names = Name | Sequence[Name] | None

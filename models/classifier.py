@@ -19,9 +19,9 @@ from datamodules.preprocess.views import IN_WORDS
 from datamodules.utils.errors import InputError
 from models.base import Model
 from models.components import cost
-from models.components.backbone import backbones, load_pretrained
+from models.components.backbone import backbones, load_pretrained, unfreeze
 from models.components.inputs import as_input, input_shape, to_unit_range
-from models.training.callbacks import EarlierBest, KeepBest, RecordCurve
+from models.training.callbacks import EarlierBest, KeepBest, RecordCurve, has_model_checkpoint
 from models.training.cpu_tuning import awkward_convolutions_in_fp32
 from models.training.cuda_graphs import CudaGraphs, can_capture, kernels_for
 from models.training.optimizers import MakeOptimizer, MakeScheduler, optimizer_of, scheduler_of
@@ -181,12 +181,7 @@ class Classifier(Model):
             self.log("learning_rate", self.trainer.optimizers[0].param_groups[0]["lr"])
 
     def _unfreeze(self) -> None:
-        unfrozen = self.phase.unfrozen_at(self.current_epoch)
-        for backbone in backbones(self.network):
-            if backbone.pretrained:  # random weights are not worth keeping
-                backbone.fixed_statistics = self.phase.fixed_statistics
-                if unfrozen is not None:
-                    backbone.train_top(unfrozen)
+        unfreeze(self.network, self.phase, self.current_epoch)
         self.train()
 
     def training_step(self, batch: Batch) -> Tensor | None:
@@ -246,7 +241,7 @@ class Classifier(Model):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """A ModelCheckpoint's file gets the head that goes with its epoch's network."""
         super().on_save_checkpoint(checkpoint)
-        is_kept = isinstance(self.trainer.checkpoint_callback, callbacks.ModelCheckpoint)
+        is_kept = has_model_checkpoint(self.trainer)
         if self.is_fitting and is_kept and self._head_fitted_at != self.global_step:
             self._fit_head(self.trainer, self.data)
             self._head_fitted_at = self.global_step

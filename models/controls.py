@@ -19,7 +19,7 @@ from models.training.stages import Stages
 
 
 class _Control(FittedState, Model):
-    """One number per case, turned into log-odds by logistic regression."""
+    """A few numbers per case, turned into log-odds by logistic regression."""
 
     layouts = tuple(IN_WORDS)
 
@@ -34,14 +34,29 @@ class _Control(FittedState, Model):
         return {"parameters": 2}
 
 
-class LesionSize(_Control):
-    """The logarithm of the lesion's area, from its mask or box. It sees no pixel."""
+class _RegionControl(_Control):
+    """It measures each case's mask or box."""
 
-    uses_mask = needs_lengths = True
+    uses_mask = True
 
     def check(self, data: NoduleData) -> None:
         _require_regions(data.manifest.has_regions)
         super().check(data)
+
+    def score(self, batch: Batch) -> Tensor:
+        _require_regions(not batch.lesion_area.isnan().any())
+        return super().score(batch)
+
+
+def _require_regions(are_given: bool) -> None:
+    if not are_given:
+        raise UnsupportedError("This control needs a mask or a box for every sample.")
+
+
+class LesionSize(_RegionControl):
+    """The logarithm of the lesion's area, from its mask or box. It sees no pixel."""
+
+    needs_lengths = True
 
     def fit_stages(self, stages: Stages) -> None:
         data, train = stages.data, stages.data.parts.train
@@ -51,7 +66,6 @@ class LesionSize(_Control):
         self.fitted = {"slope": slope, "intercept": intercept}
 
     def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
-        _require_regions(not batch.lesion_area.isnan().any())
         return (batch.lesion_area,)
 
     def example_inputs(self) -> tuple[Tensor, ...]:
@@ -61,26 +75,16 @@ class LesionSize(_Control):
         return self._log_odds(lesion_area.log())
 
 
-class LesionShape(FittedState, Model):
+class LesionShape(_RegionControl):
     """A logistic regression on eleven measures of the lesion's size, shape, margin and density."""
 
-    uses_mask = True
     layouts = ("grey", "colour", "planes")
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.fitted = {}
-
-    def check(self, data: NoduleData) -> None:
-        _require_regions(data.manifest.has_regions)
-        super().check(data)
 
     def fit_stages(self, stages: Stages) -> None:
         self.check(stages.data)
         self.fitted = measures.fit_regressions(stages.data)
 
     def inputs(self, batch: Batch) -> tuple[Tensor, ...]:
-        _require_regions(not batch.lesion_area.isnan().any())
         return (batch.lesion_area.new_tensor(measures.measure_batch(batch, self.trained_units)),)
 
     def example_inputs(self) -> tuple[Tensor, ...]:
@@ -94,11 +98,6 @@ class LesionShape(FittedState, Model):
 
     def notes(self) -> list[str]:
         return measures.notes_on_area(self.trained_units)
-
-
-def _require_regions(are_given: bool) -> None:
-    if not are_given:
-        raise UnsupportedError("This control needs a mask or a box for every sample.")
 
 
 class ThumbnailNeighbour(_Control):

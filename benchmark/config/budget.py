@@ -100,6 +100,11 @@ def effective(config: Config) -> Config:
     return recipes.override(with_defaults(config), capped_settings(config))
 
 
+def image_side(config: Config) -> int:
+    data = effective(config)["data"]
+    return min(data["image_size"], data["max_image_size"] or data["image_size"])
+
+
 def exempt(config: Config, keys: list[str]) -> Config:
     """The config with those of these explicitly given settings that beat a cap marked as such."""
     budget, capped = budget_of(config), capped_settings(config)

@@ -78,6 +78,12 @@ def canonical(config: Config) -> dict[str, Any]:
     return {key: value for key, value in recipes.flatten(changed) if not is_among(key, ignored)}
 
 
+def training_overrides(config: Config) -> list[str]:
+    """The settings of the Trainer, optimiser and scheduler that change how the recipe trains."""
+    sections = ("trainer", "optimizer", "lr_scheduler")
+    return [key for key in canonical(config) if is_among(key, sections)]
+
+
 def _trainer(config: Config) -> Config:
     trainer = dict(config.get("trainer", {}))
     for name in BATCH_COUNTS:

@@ -9,7 +9,7 @@ import math
 import os
 
 from benchmark.config import recipes
-from benchmark.config.budget import effective
+from benchmark.config.budget import image_side
 from benchmark.config.recipes import Config
 from datamodules.utils import hardware
 
@@ -17,11 +17,6 @@ VARIABLE = "OMP_NUM_THREADS"
 # Steps on images up to this side are too short to keep many threads busy.
 SMALL_SIDE = 128
 MAX_THREADS_SMALL, MAX_THREADS = 4, 16
-
-
-def image_side(config: Config) -> int:
-    data = effective(config)["data"]
-    return min(data["image_size"], data["max_image_size"] or data["image_size"])
 
 
 def process_count(config: Config) -> int:

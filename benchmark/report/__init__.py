@@ -1,13 +1,7 @@
 """From run folders to the terminal table, results files, figures and report.html.
 
-    publish_entries([from_row(row, Rules(0.5)) for row in rows], out, [Section("Table 1", [
-        "A paragraph.",
-        Table("Printed and rerun", ["Row", "Printed", "Rerun"], [["ResNet-50", "0.95", estimate]]),
-        Figure(out / "figures" / "response.png", "A caption."),
-    ])])
-
-A cell is plain text or a scoring.Estimate; each format escapes text itself. `show` prints
-sections without scoring or writing anything, and `csv_text` makes a CSV file that is safe to open.
+A report is a list of sections. A cell is plain text or an Estimate, and each format escapes text
+itself. `show` prints sections without scoring or writing anything.
 """
 
 import shlex

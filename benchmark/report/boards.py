@@ -132,8 +132,7 @@ class Board:
         """One's AUROC less the other's."""
         if (one, other) in self.comparisons:
             return self.comparisons[one, other].differences["auroc"]
-        reverse = self.comparisons[other, one].differences["auroc"]
-        return Estimate(-reverse.value, -reverse.high, -reverse.low)
+        return -self.comparisons[other, one].differences["auroc"]
 
     @cached_property
     def contributions(self) -> dict[Pair, tuple[Comparison, AdjustedTest]]:

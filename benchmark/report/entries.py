@@ -69,10 +69,12 @@ class BoardEntry:
 
     @cached_property
     def training(self) -> Predictions | None:
-        """The training part's predictions, if they were saved. Thresholds are Youden's."""
+        """The training part's predictions, if they were saved."""
         if self.trained_on or not (self.runs and self.runs[0].config().get("predict_train")):
             return None
-        return scoring.read_row(Row(self.dataset, self.name, self.runs), part="train")
+        return scoring.read_row(
+            Row(self.dataset, self.name, self.runs), self.rules.threshold, "train"
+        )
 
     @cached_property
     def subgroups(self) -> list[tuple[str, str, Score]]:

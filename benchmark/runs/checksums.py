@@ -4,6 +4,7 @@ from functools import cache
 from pathlib import Path
 
 from datamodules.utils.cache import Cache
+from datamodules.utils.files import file_stamps
 from datamodules.utils.keys import content_key, file_key
 
 # A smaller file is read sooner than its entry in the cache.
@@ -11,10 +12,9 @@ LARGE_BYTES = 2**20
 
 
 def checksum(path: Path) -> str:
-    status = path.stat()
-    if status.st_size < LARGE_BYTES:
+    if path.stat().st_size < LARGE_BYTES:
         return file_key(path)
-    return _remembered(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _remembered(path.resolve(), *file_stamps([path])[0])
 
 
 @cache

@@ -37,7 +37,7 @@ class Cohort:
     @classmethod
     def of(cls, manifest: Manifest, shared: Sequence[Exclusion] = ()) -> Self:
         """`shared` are the cases that an external test leaves out."""
-        samples = [sample for sample in manifest.samples if not sample.test_only]
+        samples = manifest.opened
         traits: dict[str, list[Any]] = {
             name: [s.metadata.get(name) or None for s in samples] for name in manifest.subgroups
         }
@@ -58,7 +58,7 @@ class Cohort:
         alike = [
             n for n, scale in external.comparators.items() if trained_on.comparators.get(n) == scale
         ]
-        samples = [sample for sample in trained_on.samples if not sample.test_only]
+        samples = trained_on.opened
         theirs = _scored_columns(trained_on, samples, alike, TRAINING_SITE)
         blank = [None] * len(samples)
         return replace(self, cases={k: v + theirs.get(k, blank) for k, v in self.cases.items()})

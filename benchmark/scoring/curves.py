@@ -5,7 +5,7 @@ from scipy.special import expit, logit
 
 from benchmark.scoring.intervals import TAIL, draw, tally
 
-Curve = tuple[np.ndarray, np.ndarray]
+Points = tuple[np.ndarray, np.ndarray]
 GRID = np.linspace(0, 1, 801)
 BAND_GRID, BAND_RESAMPLES = np.linspace(0, 1, 101), 400
 
@@ -36,13 +36,13 @@ def cut_for_sensitivity(labels: np.ndarray, logits: np.ndarray, percent: int) ->
     return float(positives[len(positives) * (100 - percent) // 100]) if len(positives) else None
 
 
-def roc(labels: np.ndarray, logits: np.ndarray) -> Curve:
+def roc(labels: np.ndarray, logits: np.ndarray) -> Points:
     from sklearn.metrics import roc_curve
 
     return roc_curve(labels, logits, drop_intermediate=False)[:2]
 
 
-def precision_recall(labels: np.ndarray, logits: np.ndarray) -> Curve:
+def precision_recall(labels: np.ndarray, logits: np.ndarray) -> Points:
     from sklearn.metrics import precision_recall_curve
 
     precision, recall, _ = precision_recall_curve(labels, logits)
@@ -50,7 +50,7 @@ def precision_recall(labels: np.ndarray, logits: np.ndarray) -> Curve:
     return recall[::-1], np.r_[precision[-2], precision[-2::-1]]
 
 
-def roc_within(labels: np.ndarray, logits: np.ndarray, strata: np.ndarray) -> Curve:
+def roc_within(labels: np.ndarray, logits: np.ndarray, strata: np.ndarray) -> Points:
     """The strata's curves averaged by their pairs, so that the area is the reported AUROC."""
     if not strata.any():
         return roc(labels, logits)
@@ -80,7 +80,7 @@ def roc_band(
     return np.quantile(heights[:, pairs > 0] / pairs[pairs > 0], [TAIL, 1 - TAIL], axis=1)
 
 
-def precision_recall_within(labels: np.ndarray, logits: np.ndarray, strata: np.ndarray) -> Curve:
+def precision_recall_within(labels: np.ndarray, logits: np.ndarray, strata: np.ndarray) -> Points:
     """The strata's curves averaged by their positives, as average precision is."""
     if not strata.any():
         return precision_recall(labels, logits)
@@ -94,7 +94,7 @@ def _with_both_classes(labels: np.ndarray, strata: np.ndarray) -> list[np.ndarra
     return [m for stratum in np.unique(strata) if np.ptp(labels[m := strata == stratum])]
 
 
-def calibration(labels: np.ndarray, logits: np.ndarray) -> Curve:
+def calibration(labels: np.ndarray, logits: np.ndarray) -> Points:
     """Mean probability and share of positives in five bins of about as many cases each."""
     from sklearn.calibration import calibration_curve
 

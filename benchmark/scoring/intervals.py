@@ -27,6 +27,9 @@ class Estimate:
     low: float = np.nan
     high: float = np.nan
 
+    def __neg__(self) -> "Estimate":
+        return Estimate(-self.value, -self.high, -self.low)
+
 
 def tally(bins: np.ndarray, patients: np.ndarray, shape: tuple[int, int]) -> csr_array:
     """How many cases each patient has in each bin. Times counts, it gives a resample's totals."""

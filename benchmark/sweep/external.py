@@ -8,7 +8,7 @@ from benchmark.config import needs, threads
 from benchmark.runs import store
 from benchmark.runs.external import Sites
 from benchmark.sweep import checking, costs, worker
-from benchmark.sweep.plan import Job, PlannedRow, refuse_equal_labels
+from benchmark.sweep.plan import Job, PlannedRow, Resumable, refuse_equal_labels
 from benchmark.sweep.server import Server
 from benchmark.sweep.tasks import Cost, Task
 from datamodules import sources
@@ -20,7 +20,7 @@ SECONDS_PER_JOB, SECONDS_PER_CASE, MEBIBYTES = 2, 0.01, 2_000
 
 
 @dataclass(frozen=True, eq=False)
-class ExternalJob:
+class ExternalJob(Resumable):
     trained: Job
     source: str
     sites: Sites
@@ -29,10 +29,6 @@ class ExternalJob:
     @property
     def label(self) -> str:
         return f"{self.trained.label} on {self.sites.external.name}"
-
-    @property
-    def done(self) -> bool:
-        return store.is_complete(self.folder)
 
     def task(self, training: Mapping[Path, Task]) -> Task:
         """`training` has the tasks of the jobs that are yet to train, by their folders."""

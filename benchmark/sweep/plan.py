@@ -45,8 +45,18 @@ class Sweep:
     cluster: Cluster | None = None
 
 
+class Resumable:
+    """Work whose result is a run folder."""
+
+    folder: Path
+
+    @property
+    def done(self) -> bool:
+        return store.is_complete(self.folder)
+
+
 @dataclass(frozen=True)
-class Job:
+class Job(Resumable):
     label: str
     config: Config
     folder: Path
@@ -54,10 +64,6 @@ class Job:
     cluster: Cluster | None = None
     # What the job must find unchanged when it starts.
     ingredients: keys.Ingredients = field(default_factory=dict)
-
-    @property
-    def done(self) -> bool:
-        return store.is_complete(self.folder)
 
 
 @dataclass(frozen=True)
@@ -152,14 +158,20 @@ def plan(requests: Sequence[Request], sweep: Sweep) -> list[PlannedRow]:
     rows = []
     for request, config, manifest in zip(requests, configs, manifests, strict=True):
         skipped = needs.unmet(config.get("needs") or [], manifest)
-        repeats = [
-            {"seed_everything": config["seed_everything"] + seed, "data.split.fold": fold}
-            for seed in range(0 if skipped else sweep.seeds)
-            for fold in range(fold_count(manifest, split_of(config)))
-        ]
-        jobs = [job(request.name, recipes.override(config, one), manifest) for one in repeats]
+        each = [] if skipped else repeats(config, sweep, fold_count(manifest, split_of(config)))
+        jobs = [job(request.name, one, manifest) for one in each]
         rows.append(PlannedRow(request.name, manifest, config, tuple(jobs), skipped))
     return rows
+
+
+def repeats(config: Config, sweep: Sweep, folds: int) -> list[Config]:
+    """A row's config for each seed and fold."""
+    first = config["seed_everything"]
+    return [
+        recipes.override(config, {"seed_everything": seed, "data.split.fold": fold})
+        for seed in range(first, first + sweep.seeds)
+        for fold in range(folds)
+    ]
 
 
 def _refuse_unused_shares(

@@ -13,7 +13,7 @@ from benchmark.sweep import changes, checking, costs, descriptions, external
 from benchmark.sweep.external import ExternalJob, ExternalRow
 from benchmark.sweep.forecast import forecast
 from benchmark.sweep.launchers import local, slurm
-from benchmark.sweep.plan import Job, PlannedRow, distinct_jobs
+from benchmark.sweep.plan import PlannedRow, Resumable, distinct_jobs
 from benchmark.sweep.progress import SweepProgress
 from benchmark.sweep.server import Server
 from datamodules.utils.errors import InputError
@@ -46,8 +46,9 @@ def run(
     rows: Sequence[PlannedRow], out: Path, verbose: bool, tests: Sequence[ExternalRow] = ()
 ) -> list[store.Row]:
     """The rows' results, and then those of their external tests."""
+    jobs: list[Resumable] = [*distinct_jobs(rows), *(job for test in tests for job in test.jobs)]
     with Server() as server:
-        if not all(job.done for row in (*rows, *tests) for job in row.jobs):  # type: ignore[attr-defined]
+        if not all(job.done for job in jobs):
             server.start()
         return _run(rows, tests, out, server, verbose)
 
@@ -136,7 +137,7 @@ def _launch(
 def _gather(
     row: PlannedRow,
     dataset: str,
-    jobs: Sequence[Job | ExternalJob],
+    jobs: Sequence[Resumable],
     skipped: str,
     failures: dict[Path, str],
 ) -> store.Row:

@@ -59,10 +59,8 @@ def check(config: Config, is_dry_run: bool, sizes: PartSizes | None) -> Checked:
                 cli.build_trainer()
             else:
                 fit.check(cli)
-    except UnsupportedError as error:
-        return Checked(unsupported=str(error))
     except (InputError, OSError) as error:
-        return Checked(refusal=f"{config['recipe']}: {error}")
+        return _objection(config, error)
     try:
         return Checked(work=estimate(cli, sizes, is_rough=not is_dry_run) if sizes else ())
     except Exception as error:  # a user's network may raise anything, and its job will say so
@@ -83,11 +81,15 @@ def check_external(config: Config, source: str) -> Checked:
     use_threads(1)
     try:
         external.check(RecipeCLI([config]), source)
-    except UnsupportedError as error:
-        return Checked(unsupported=str(error))
     except (InputError, OSError) as error:
-        return Checked(refusal=f"{config['recipe']}: {error}")
+        return _objection(config, error)
     return Checked()
+
+
+def _objection(config: Config, error: Exception) -> Checked:
+    if isinstance(error, UnsupportedError):
+        return Checked(unsupported=str(error))
+    return Checked(refusal=f"{config['recipe']}: {error}")
 
 
 def _log_to(path: Path) -> None:

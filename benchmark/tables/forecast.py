@@ -5,13 +5,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from benchmark.config import recipes
 from benchmark.config.compose import split_of
 from benchmark.report import Section, Table
 from benchmark.report.sections.summary import duration
 from benchmark.sweep import changes, checking
 from benchmark.sweep.forecast import forecast
-from benchmark.sweep.plan import Job, Sweep
+from benchmark.sweep.plan import Job, Sweep, repeats
 from benchmark.tables.plan import Line
 from datamodules.utils.keys import content_key
 from models.workload import PartSizes
@@ -54,12 +53,7 @@ def _jobs(line: Line, sweep: Sweep) -> Sequence[Job]:
     if line.planned:
         return line.planned.jobs
     # Without the data there are no run keys, so equal configs tell which jobs are shared.
-    repeats = [
-        {"seed_everything": line.config["seed_everything"] + seed, "data.split.fold": fold}
-        for seed in range(sweep.seeds)
-        for fold in range(split_of(line.config).folds or 1)
-    ]
-    configs = [recipes.override(line.config, repeat) for repeat in repeats]
+    configs = repeats(line.config, sweep, split_of(line.config).folds or 1)
     return [Job(line.row.name, c, sweep.out / content_key(c), sweep.cluster) for c in configs]
 
 

@@ -1,6 +1,5 @@
 """Which lines a command runs: each table's rows and controls, on which data, as which jobs."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,6 +11,7 @@ from benchmark.config.recipes import Config
 from benchmark.sweep.plan import PlannedRow, Request, Sweep, configure, plan
 from benchmark.tables.schema import PaperTable, TableRow
 from datamodules import sources
+from datamodules.readers.sheets import plain
 from datamodules.utils.errors import InputError
 
 GROUPED = {"data.split.group": "patient"}
@@ -110,12 +110,8 @@ def _match_data(tables: Sequence[PaperTable], data: Sequence[str]) -> dict[Paper
     return {table: one for table, one in matched.items() if one}
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
 def _is_named(row: TableRow, names: Sequence[str]) -> bool:
-    return _plain(row.name) in map(_plain, names)
+    return plain(row.name) in map(plain, names)
 
 
 def _choose_rows(
@@ -123,9 +119,9 @@ def _choose_rows(
 ) -> dict[PaperTable, list[TableRow]]:
     """The named rows, and those that they are tested against."""
     every = {table: table.rows + table.controls for table in tables}
-    known = {_plain(row.name): row.name for rows in every.values() for row in rows}
+    known = {plain(row.name): row.name for rows in every.values() for row in rows}
     for name in names:
-        if _plain(name) not in known:
+        if plain(name) not in known:
             raise InputError(
                 f"There is no row {name!r}. The rows are: {'; '.join(known.values())}."
             )

@@ -28,7 +28,6 @@ class Trained:
     def __init__(self, lines: Sequence[Line], entries: Mapping[Line, BoardEntry]) -> None:
         self.lines = lines
         self.entries = {line.row.name: entries[line] for line in lines}
-        self.threshold = lines[0].table.declared.threshold
         self._scored = cache(self._score)
         self._paired = cache(self._pair)
         self.caveats: dict[str, None] = {}
@@ -90,10 +89,7 @@ class Trained:
     def _score(self, name: str, scope: str) -> Score | None:
         entry = self.entries[name]
         if scope == measures.TRAIN:
-            row = store.Row(entry.dataset, name, entry.runs)
-            if not entry.runs[0].config()["predict_train"]:
-                return None
-            return scoring.score(scoring.read_row(row, self.threshold, part="train"))
+            return scoring.score(entry.training) if entry.training else None
         if scope == measures.SMALL:
             return entry.small
         if scope:

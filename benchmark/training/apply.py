@@ -14,10 +14,16 @@ from benchmark.runs import store
 from benchmark.runs.cohort import Cohort
 from benchmark.scoring.runs import run_threshold
 from benchmark.training.predictions import predict
-from benchmark.training.restore import Restored, data_warnings, overlap_warnings, restore
+from benchmark.training.restore import (
+    Restored,
+    data_warnings,
+    origin_warnings,
+    overlap_warnings,
+    restore,
+)
 from datamodules import sources
 from datamodules.audit import overlap
-from datamodules.manifest import SIMULATED, Exclusion
+from datamodules.manifest import Exclusion
 from datamodules.module import NoduleData
 from datamodules.splits import describe
 from datamodules.utils.errors import InputError, UnsupportedError
@@ -105,9 +111,7 @@ class TrainedModel:
         table = tables[0].assign(logit=logits, probability=expit(logits), decision=decisions)
         shared = overlap.shared(saw, data.manifest, samples)
         found = [*overlap_warnings(shared, len(samples)), *data_warnings(data, saw)]
-        if SIMULATED in self.record.marks:
-            found.append(f"It was trained on {SIMULATED} data.")
-        return Scored(table, data, found, shared)
+        return Scored(table, data, found + origin_warnings(self.record), shared)
 
     def _prepare(self, source: str, mask: str | Path | None) -> NoduleData:
         if mask and sources.parse(source).source != "image":

@@ -12,9 +12,8 @@ from benchmark.runs.external import PROTOCOL, Sites
 from benchmark.scoring.runs import read_run
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.predictions import predict
-from benchmark.training.restore import Restored, data_warnings, restore
+from benchmark.training.restore import Restored, data_warnings, origin_warnings, restore
 from datamodules import sources
-from datamodules.manifest import SIMULATED
 from datamodules.splits import describe
 from datamodules.utils import hardware
 from datamodules.utils.errors import InputError
@@ -57,8 +56,6 @@ def score(trained: Path, training_source: str, source: str, folder: Path) -> Non
         for name in (store.CONFIG, store.MEASUREMENTS):
             write_bytes(folder / name, (trained / name).read_bytes())
         notes = [*run.record.notes, *data_warnings(data, restored.saw)]
-        if SIMULATED in run.record.marks:
-            notes.append(f"It was trained on {SIMULATED} data.")
         record = replace(
             run.record,
             dataset=sites.external.name,
@@ -67,7 +64,7 @@ def score(trained: Path, training_source: str, source: str, folder: Path) -> Non
             marks=list(sites.external.marks),
             data_version=sites.version,
             hardware=hardware.describe(restored.cli.recipe["trainer"]["accelerator"]),
-            notes=notes,
+            notes=notes + origin_warnings(run.record),
         )
         store.mark_complete(folder, record)
 

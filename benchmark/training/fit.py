@@ -8,7 +8,7 @@ from filelock import FileLock
 from pytorch_lightning import Callback, Trainer
 
 from benchmark.config import needs
-from benchmark.config.effects import canonical, is_among
+from benchmark.config.effects import training_overrides
 from benchmark.runs import keys, store
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.restore import load_weights, shared_cases, warn
@@ -18,8 +18,6 @@ from models.classifier import Classifier
 from models.training import checkpoints
 from models.training.callbacks import SaveProgress
 from models.training.cpu_tuning import keep_freed_memory
-
-TRAINING_SETTINGS = ("trainer", "optimizer", "lr_scheduler")
 
 
 def check(cli: RecipeCLI) -> None:
@@ -70,7 +68,7 @@ def train(cli: RecipeCLI, trainer: Trainer, unfinished: Path | None = None) -> l
     """Returns what a reader of the results must be told about this training."""
     model, data = cli.model, cli.datamodule
     resumed, notes = _start(cli)
-    changed = [key for key in canonical(cli.recipe) if is_among(key, TRAINING_SETTINGS)]
+    changed = training_overrides(cli.recipe)
     if changed and not model.uses_gradients:
         warn(
             [

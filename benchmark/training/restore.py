@@ -10,11 +10,12 @@ import torch
 
 from benchmark.config import needs, recipes
 from benchmark.config.recipes import Config
+from benchmark.runs.store import Record
 from benchmark.training import format_1
 from benchmark.training.parser import RecipeCLI
 from datamodules import sources
 from datamodules.audit import overlap
-from datamodules.manifest import IN_UNITS, Exclusion, Manifest
+from datamodules.manifest import IN_UNITS, SIMULATED, Exclusion, Manifest
 from datamodules.module import NoduleData
 from datamodules.utils.errors import InputError
 from models.base import Model
@@ -112,6 +113,10 @@ def shared_cases(data: NoduleData, saw: dict[str, Any]) -> list[str]:
 
 def overlap_warnings(shared: Sequence[Exclusion], cases: int) -> list[str]:
     return [f"{len(one.ids):,} of {cases:,} cases are not new: {one.reason}." for one in shared]
+
+
+def origin_warnings(record: Record) -> list[str]:
+    return [f"It was trained on {SIMULATED} data."] if SIMULATED in record.marks else []
 
 
 def data_warnings(data: NoduleData, saw: dict[str, Any]) -> list[str]:

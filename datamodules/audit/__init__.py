@@ -57,7 +57,7 @@ def audit(manifest: Manifest) -> Audit:
 
 
 def _examine(manifest: Manifest) -> Audit:
-    samples = [sample for sample in manifest.samples if not sample.test_only]
+    samples = manifest.opened
     leaks = find_leaks(manifest)
     shortcuts = find_shortcuts(manifest, samples)
     scaling = Counter(sample.facts.scaling for sample in samples)

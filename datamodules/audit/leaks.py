@@ -35,7 +35,7 @@ class Leaks:
 
 
 def find_leaks(manifest: Manifest) -> Leaks:
-    samples = [sample for sample in manifest.samples if not sample.test_only]
+    samples = manifest.opened
     facts = [sample.facts for sample in samples]
     name, parts = _parts(replace(manifest, samples=tuple(samples)))
     # Two lesions marked in one patient's image are two cases, not an image and its copy.

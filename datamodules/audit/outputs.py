@@ -39,7 +39,7 @@ def write_audit(manifest: Manifest, result: Audit, out: Path) -> None:
         del openings[CONTACT_SHEET]
     refuse_overwriting(out, openings)
     write_text(out / RECORD, json.dumps(asdict(result), indent=2))
-    rows = [_as_read(s, manifest.patients_known) for s in manifest.samples if not s.test_only]
+    rows = [_as_read(sample, manifest.patients_known) for sample in manifest.opened]
     write_text(out / CASES, csv_text(COLUMNS, rows))
     _draw_contact_sheet(manifest, out / CONTACT_SHEET)
     if conflicts := [*result.leaks.conflicting_labels, *result.leaks.near_conflicts]:

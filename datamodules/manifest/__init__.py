@@ -175,6 +175,11 @@ class Manifest(Description):
     options: Mapping[str, object] = field(default_factory=dict)
 
     @cached_property
+    def opened(self) -> list[Sample]:
+        """All but the `test_only` samples, whose files are first read when they are scored."""
+        return [sample for sample in self.samples if not sample.test_only]
+
+    @cached_property
     def has_masks(self) -> bool:
         return all(sample.facts.has_mask for sample in self.samples)
 
@@ -191,12 +196,12 @@ class Manifest(Description):
     @cached_property
     def has_volumes(self) -> bool:
         """Whether every sample has a volume to cut a cube from."""
-        return all(sample.facts.has_volume for sample in self.samples if not sample.test_only)
+        return all(sample.facts.has_volume for sample in self.opened)
 
     @cached_property
     def units(self) -> Units:
         """What its lengths are measured in. Pixels and mm cannot be compared."""
-        found = {sample.facts.units for sample in self.samples if not sample.test_only}
+        found = {sample.facts.units for sample in self.opened}
         return found.pop() if len(found) == 1 else "mixed"
 
     @cached_property

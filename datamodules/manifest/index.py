@@ -20,6 +20,7 @@ from datamodules.readers.cases import (
 from datamodules.readers.crops import fixed_side, lesion_frame
 from datamodules.utils.cache import Cache
 from datamodules.utils.errors import InputError
+from datamodules.utils.files import file_stamps
 from datamodules.utils.keys import content_key, source_key
 from datamodules.utils.processes import in_threads
 
@@ -37,11 +38,6 @@ def reading_code() -> str:
     package = Path(__file__).parents[1]
     sources = sorted(file for file in package.glob("sources/*.py") if file.name != "download.py")
     return source_key(Path(__file__), package / "readers", *sources)
-
-
-def file_stamps(paths: Sequence[Path]) -> list[tuple[int, ...]]:
-    """The change time also moves when a copy keeps the size and the modification time."""
-    return [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, paths)]
 
 
 def inspect_all(entries: Sequence[Entry], index_name: str) -> list[Facts | InputError]:

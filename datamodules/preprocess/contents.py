@@ -30,7 +30,7 @@ def fingerprint(manifest: Manifest, view: View) -> str:
 @lru_cache(maxsize=8)
 def _beyond_grey_slices(manifest: Manifest, is_cube: bool) -> list[str]:
     # An unopened candidate is known by its scan's files already.
-    opened = [sample for sample in manifest.samples if not sample.test_only]
+    opened = manifest.opened
     keys = list(map(entry_key, opened))
     found = INDEX.get(
         content_key(keys, is_cube, code_key(__name__)),

@@ -16,7 +16,7 @@ MARGIN = 1
 
 
 @dataclass(frozen=True)
-class Block:
+class Covered:
     """The scan's own voxels that a cube covers."""
 
     voxels: np.ndarray
@@ -31,7 +31,7 @@ def stack_of(case: Case) -> Stack:
     return case.stack()
 
 
-def read_block(stack: Stack, side: float) -> Block:
+def read_block(stack: Stack, side: float) -> Covered:
     """Decodes no other slice, and of a mapped file no other row."""
     corners = (np.indices((2, 2, 2)) - 0.5) * side
     places = stack.locate(corners)[0].reshape(3, -1)
@@ -43,7 +43,7 @@ def read_block(stack: Stack, side: float) -> Block:
     if not np.isfinite(voxels).all():
         raise InputError("the volume holds NaN or infinite values. Export it again")
     mask = stack.mask and np.array([stack.mask(index, *window).copy() for index in slices])
-    return Block(voxels, mask, first)
+    return Covered(voxels, mask, first)
 
 
 def render_cube(sample: Sample, case: Case, view: View) -> tuple[np.ndarray, np.ndarray]:

@@ -113,7 +113,7 @@ def has_fixed_side(manifest: Manifest, view: View) -> bool:
 
 
 def lack_of_volumes(manifest: Manifest) -> str:
-    opened = [sample for sample in manifest.samples if not sample.test_only]
+    opened = manifest.opened
     lacking = sum(not sample.facts.has_volume for sample in opened)
     return (
         "needs volumes that state their slices' positions, with each lesion located, and "

@@ -1,5 +1,6 @@
 """Image files to voxels and their positions. A format's library is imported on first use."""
 
+from collections.abc import Hashable
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -7,6 +8,7 @@ from types import ModuleType
 from datamodules.readers.formats import files_behind, identify
 from datamodules.readers.orientation import Orientation, Turn
 from datamodules.readers.volume import Volume
+from datamodules.utils.files import file_stamps
 
 
 def open_volume(path: Path, orientation: Orientation = "standard") -> Volume:
@@ -20,18 +22,17 @@ def open_layers(path: Path) -> list[Volume]:
 
 
 @lru_cache(maxsize=2)  # a scan's lesions are read one after another
-def _open_volume(path: Path, orientation: Orientation, _changed: tuple[int, ...]) -> Volume:
+def _open_volume(path: Path, orientation: Orientation, _changed: Hashable) -> Volume:
     return Turn.to(orientation, _reader(path).open_image(path)).volume()
 
 
 @lru_cache(maxsize=1)
-def _open_layers(path: Path, _changed: tuple[int, ...]) -> list[Volume]:
+def _open_layers(path: Path, _changed: Hashable) -> list[Volume]:
     return _reader(path).open_layers(path)
 
 
-def _changed(path: Path) -> tuple[int, ...]:
-    stamps = map(Path.stat, files_behind(path))
-    return tuple(value for stamp in stamps for value in (stamp.st_ctime_ns, stamp.st_size))
+def _changed(path: Path) -> Hashable:
+    return tuple(file_stamps(files_behind(path)))
 
 
 def _reader(path: Path) -> ModuleType:

@@ -5,9 +5,9 @@ from typing import Literal
 
 from datamodules.utils.errors import InputError
 
-Format = Literal["picture", "nifti", "itk", "dicom"]
+FileFormat = Literal["picture", "nifti", "itk", "dicom"]
 
-BY_SUFFIX: dict[Format, tuple[str, ...]] = {
+BY_SUFFIX: dict[FileFormat, tuple[str, ...]] = {
     "picture": (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp"),
     "nifti": (".nii", ".nii.gz"),
     "itk": (".mha", ".mhd", ".nrrd", ".nhdr"),
@@ -35,7 +35,7 @@ def is_dicom(path: Path) -> bool:
     return _starts_as_dicom(_head(path))
 
 
-def identify(path: Path) -> Format:
+def identify(path: Path) -> FileFormat:
     if path.is_dir():
         return "dicom"
     head = _head(path)

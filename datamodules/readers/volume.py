@@ -39,10 +39,6 @@ class Volume:
     # A slice with a last axis of red, green and blue, where the file has them.
     colours: Callable[[int], np.ndarray] | None = None
 
-    @property
-    def affine(self) -> np.ndarray | None:
-        return self.grid.affine if self.grid else None
-
     def array(self) -> np.ndarray:
         """Every slice, decoded."""
         return np.stack([self.plane(index) for index in range(self.shape[0])])

@@ -51,7 +51,7 @@ class MaskOptions(Options):
     mask_label: Names = ()
 
 
-Model = TypeVar("Model", bound=Options)
+Chosen = TypeVar("Chosen", bound=Options)
 
 
 class _TextLoader(YamlLoader):
@@ -67,7 +67,7 @@ def read_card(path: Path) -> dict[str, Any]:
     return {key.casefold(): value for key, value in card.items() if value not in NOTHING}
 
 
-def validate(model: type[Model], settings: Mapping[str, Any], where: str) -> Model:
+def validate(model: type[Chosen], settings: Mapping[str, Any], where: str) -> Chosen:
     try:
         return model.model_validate(settings)
     except ValidationError as error:

@@ -8,18 +8,20 @@ from datamodules.readers.sheets import plain
 from datamodules.readers.values import label_key
 from datamodules.utils.errors import InputError
 
-Rules = Mapping[str, Sequence[str]]
+Unwanted = Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
-class Cohort:
+class Selection:
     # The positions of the cases that stay.
     kept: list[int]
     excluded: tuple[Exclusion, ...]
     notes: tuple[str, ...]
 
 
-def select(rules: Rules, ids: Sequence[str], column: Callable[[str], Sequence[str]]) -> Cohort:
+def select(
+    rules: Unwanted, ids: Sequence[str], column: Callable[[str], Sequence[str]]
+) -> Selection:
     """A case that several rules match is counted under the first."""
     kept, notes = list(range(len(ids))), []
     excluded: tuple[Exclusion, ...] = ()
@@ -32,10 +34,10 @@ def select(rules: Rules, ids: Sequence[str], column: Callable[[str], Sequence[st
         kept = [row for row in kept if cells[row] not in unwanted]
         if unused := unwanted - set(cells):
             notes.append(f"Values under `exclude: {name}` that match no case: {len(unused):,}.")
-    return Cohort(kept, excluded, tuple(notes))
+    return Selection(kept, excluded, tuple(notes))
 
 
-def without_excluded(listing: Listing, rules: Rules) -> Listing:
+def without_excluded(listing: Listing, rules: Unwanted) -> Listing:
     """For a source that has no table of the user's to exclude by."""
     if not rules:
         return listing

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from datamodules.manifest import Entry, Exclusion, Listing
-from datamodules.manifest.index import file_stamps, reading_code
+from datamodules.manifest.index import reading_code
 from datamodules.readers import open_volume
 from datamodules.readers.cases import AIR_HU, Case, cube_side
 from datamodules.readers.orientation import Orientation, Turn
@@ -27,6 +27,7 @@ from datamodules.sources.named import Dataset, partial_if
 from datamodules.sources.paths import walk
 from datamodules.utils.cache import Cache
 from datamodules.utils.errors import InputError
+from datamodules.utils.files import file_stamps
 from datamodules.utils.keys import content_key
 from datamodules.utils.processes import in_threads
 

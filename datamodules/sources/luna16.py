@@ -10,9 +10,8 @@ import numpy as np
 from pydantic import Field
 
 from datamodules.manifest import Entry, Listing
-from datamodules.manifest.index import file_stamps
 from datamodules.readers import open_volume
-from datamodules.readers.cases import AIR_HU, CT_FIELD_OF_VIEW, Case
+from datamodules.readers.cases import AIR_HU, Case, cube_side
 from datamodules.readers.formats import files_behind
 from datamodules.readers.grid import Point
 from datamodules.readers.orientation import Orientation
@@ -22,6 +21,7 @@ from datamodules.sources.named import Dataset, find_one, partial_if, zenodo
 from datamodules.sources.paths import walk
 from datamodules.utils.cache import Cache
 from datamodules.utils.errors import InputError
+from datamodules.utils.files import file_stamps
 from datamodules.utils.keys import content_key, source_key
 from datamodules.utils.processes import in_threads
 from datamodules.utils.ranks import thirds
@@ -113,7 +113,7 @@ def read(folder: Path, options: Luna16Options) -> Listing:
         table = table[table["drawn"]]
     metadata = _intensities(scans, masks) if scans.keys() <= masks.keys() else {}
     folds = {uid: _subset(path) for uid, path in scans.items()}
-    side = options.field_of_view or CT_FIELD_OF_VIEW
+    side = cube_side(options.field_of_view)
     nothing: dict[str, str] = {}  # one for all: there may be 755,000 entries
     in_scan_order = table.sort_values("seriesuid", kind="stable")  # so each is opened once
     entries = [

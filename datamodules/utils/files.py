@@ -4,7 +4,7 @@ import errno
 import math
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -61,6 +61,11 @@ def readable_size(size: float) -> str:
             return f"{size:.3g} {unit}"
         size /= 1000
     return f"{size:.3g} TB"
+
+
+def file_stamps(paths: Sequence[Path]) -> list[tuple[int, ...]]:
+    """The change time also moves when a copy keeps the size and the modification time."""
+    return [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, paths)]
 
 
 def write_bytes(path: Path, content: bytes) -> None:

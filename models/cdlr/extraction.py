@@ -19,7 +19,7 @@ from datamodules.utils.processes import follow_parent
 from models.cdlr import agreement, radiomic
 from models.cdlr.radiomic import Radiomics
 
-Outline = Literal["first", "second", "perturbed"]
+Reader = Literal["first", "second", "perturbed"]
 
 # About a second's work, which is what starting a worker costs.
 IMAGES_PER_WORKER = 64
@@ -27,7 +27,7 @@ CACHE = Cache("radiomics", ARRAY)
 ICC_SAMPLES, MIN_SECOND_MASKS = 30, 10
 
 
-def table(samples: Sequence[Sample], settings: Radiomics, outline: Outline = "first") -> np.ndarray:
+def table(samples: Sequence[Sample], settings: Radiomics, outline: Reader = "first") -> np.ndarray:
     """One row per sample, in the order of `radiomic.feature_names`."""
     if lacking := [sample.mention for sample in samples if not sample.facts.has_mask]:
         raise InputError(f"{lacking[0]} has no mask. Radiomics needs one for every case.")
@@ -44,12 +44,12 @@ def table(samples: Sequence[Sample], settings: Radiomics, outline: Outline = "fi
     return np.array([rows[sample.content] for sample in samples])
 
 
-def repeatability(samples: Sequence[Sample], settings: Radiomics) -> tuple[np.ndarray, Outline]:
+def repeatability(samples: Sequence[Sample], settings: Radiomics) -> tuple[np.ndarray, Reader]:
     """Each feature's ICC on 30 of these samples, and where their other outline came from."""
     # A digest's order is random, yet much the same in every fold, which can then share the work.
     shuffled = sorted(samples, key=lambda sample: sample.content)
     read_twice = [sample for sample in shuffled if sample.facts.has_second_mask]
-    outline: Outline = "second" if len(read_twice) >= MIN_SECOND_MASKS else "perturbed"
+    outline: Reader = "second" if len(read_twice) >= MIN_SECOND_MASKS else "perturbed"
     chosen = (read_twice if outline == "second" else shuffled)[:ICC_SAMPLES]
     ratings = np.stack([table(chosen, settings), table(chosen, settings, outline)], axis=1)
     return np.ma.filled(agreement.icc(np.ma.masked_invalid(ratings)), np.nan), outline
@@ -60,7 +60,7 @@ def _library_version() -> str:
     return version("pyradiomics-bhklab")
 
 
-def _extract(sample: Sample, settings: Radiomics, outline: Outline, prefix: str) -> np.ndarray:
+def _extract(sample: Sample, settings: Radiomics, outline: Reader, prefix: str) -> np.ndarray:
     try:
         case = read_case(sample.origin)
         if outline == "second":

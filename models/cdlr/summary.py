@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from models.cdlr import clinical
-from models.cdlr.extraction import MIN_SECOND_MASKS, Outline
+from models.cdlr.extraction import MIN_SECOND_MASKS, Reader
 from models.cdlr.fitting import Result, Training
 from models.cdlr.selection import passed
 
@@ -17,7 +17,7 @@ class Summary:
     training: Training
     result: Result
     names: list[str]
-    outline: Outline | None
+    outline: Reader | None
 
     @property
     def selected_names(self) -> list[str]:

@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from datamodules.utils.errors import InputError
 from models.components.weights import weights_file
+from models.training.phase import Phase
 
 BackboneStage = Literal[1, 2, 3, 4]
 BACKBONE_STAGES: tuple[BackboneStage, ...] = (1, 2, 3, 4)
@@ -110,3 +111,12 @@ def backbones(network: nn.Module) -> list[Backbone]:
 def load_pretrained(network: nn.Module) -> None:
     for backbone in backbones(network):
         backbone.load_pretrained()
+
+
+def unfreeze(network: nn.Module, phase: Phase, epoch: int) -> None:
+    """Set which layers train in this epoch. Random weights are not worth keeping, so all do."""
+    for backbone in backbones(network):
+        if backbone.pretrained:
+            backbone.fixed_statistics = phase.fixed_statistics
+            if (unfrozen := phase.unfrozen_at(epoch)) is not None:
+                backbone.train_top(unfrozen)

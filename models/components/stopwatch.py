@@ -17,7 +17,7 @@ from datamodules.module import NoduleData
 from datamodules.utils import hardware
 from datamodules.utils.cache import Cache
 from datamodules.utils.keys import content_key, source_key
-from models.components.backbone import backbones
+from models.components.backbone import unfreeze
 from models.training.cpu_tuning import awkward_convolutions_in_fp32
 from models.training.phase import Phase
 from models.workload import PartSizes, Work
@@ -66,10 +66,7 @@ class Stopwatch:
 
     def phase(self, network: nn.Module, phase: Phase) -> Work:
         """Gradual unfreezing counts as it stands half way through."""
-        for backbone in (one for one in backbones(network) if one.pretrained):
-            backbone.fixed_statistics = phase.fixed_statistics
-            if (unfrozen := phase.unfrozen_at(phase.epochs // 2)) is not None:
-                backbone.train_top(unfrozen)
+        unfreeze(network, phase, phase.epochs // 2)
         batch, images = self.data.batch_size, self._epoch_length(phase)
         step, (every, trained) = self.step(network, batch), _weight_bytes(network)
         epoch = (

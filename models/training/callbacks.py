@@ -20,6 +20,10 @@ Curve = list[dict[str, Any]]
 GPU_SECONDS_BETWEEN_SAVES = 30
 
 
+def has_model_checkpoint(trainer: Trainer) -> bool:
+    return isinstance(trainer.checkpoint_callback, ModelCheckpoint)
+
+
 class SeedEpochs(Callback):
     """Seeds each epoch from the module's `seed` and `phase_name`, so resuming changes nothing."""
 
@@ -100,8 +104,7 @@ class KeepBest(Callback):
             waited = trainer.current_epoch - self.best["epoch"]
             trainer.should_stop |= waited >= max(self.phase.patience, 1)
         # A ModelCheckpoint may want a later epoch, by a rule of its own.
-        is_only_judge = not isinstance(trainer.checkpoint_callback, ModelCheckpoint)
-        if self.best["cost"] <= 0 and is_only_judge:
+        if self.best["cost"] <= 0 and not has_model_checkpoint(trainer):
             trainer.should_stop = True
             if module.prints_epochs and trainer.current_epoch == self.best["epoch"]:
                 module.print(f"{self.phase.select} is perfect, so no later epoch could be kept.")

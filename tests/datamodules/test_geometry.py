@@ -93,7 +93,7 @@ def test_the_array_and_affine_come_in_one_orientation(tmp_path, axes):
     path = save_nifti(tmp_path / "a.nii", SCAN.transposed(axes).flipped([1, 0, 1]))
     volume = open_volume(path)
     assert np.array_equal(volume.array(), SCAN.voxels)
-    assert volume.affine == pytest.approx(SCAN.affine, abs=1e-4)
+    assert volume.grid.affine == pytest.approx(SCAN.affine, abs=1e-4)
     assert open_volume(path, "stored").shape == SCAN.voxels.transpose(axes).shape
 
 

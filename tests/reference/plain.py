@@ -27,9 +27,8 @@ from torch import nn
 from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
-from benchmark.config.budget import effective
+from benchmark.config.budget import effective, image_side
 from benchmark.config.compose import compose
-from benchmark.config.threads import image_side
 from datamodules.augment import Augmentation
 from datamodules.utils import hardware
 from models.components.weights import weights_file

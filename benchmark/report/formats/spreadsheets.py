@@ -13,8 +13,8 @@ from benchmark.report.sections.summary import overlap
 from benchmark.scoring import Comparison, Estimate
 from benchmark.scoring.ranking import AdjustedTest
 
-Sheet = tuple[Sequence[str], Sequence[Sequence[object]]]
-Rows = Iterator[list[object]]
+HeaderAndRows = tuple[Sequence[str], Sequence[Sequence[object]]]
+CsvRows = Iterator[list[object]]
 
 ROW = ["dataset", "recipe", "protocol", "budget"]
 ESTIMATE = ["metric", "value", "ci_low", "ci_high", "n"]
@@ -55,7 +55,7 @@ def metrics_of(board: Board, entry: BoardEntry) -> Iterator[tuple[str, Estimate,
             yield name, Estimate(value), cases
 
 
-def results(board: Board) -> Rows:
+def results(board: Board) -> CsvRows:
     for entry in board.entries:
         who, how = identity(board, entry), conditions(board, entry)
         if not entry.predictions:
@@ -67,7 +67,7 @@ def results(board: Board) -> Rows:
             yield [*who, name, *astuple(estimate), cases, *sizes, *how, "; ".join(notes)]
 
 
-def comparisons(board: Board) -> Rows:
+def comparisons(board: Board) -> CsvRows:
     where, marks = [board.dataset, board.protocol], "; ".join(board.marks)
     if board.refusal:
         yield [*where, board.entries[0].name, *[""] * 10, "refused", "", marks, board.refusal]
@@ -94,14 +94,14 @@ def _test_cells(pair: Comparison, metric: str, name: str, finding: AdjustedTest)
     return [metric, *astuple(pair.differences[metric]), name, *outcome]
 
 
-def folds(board: Board) -> Rows:
+def folds(board: Board) -> CsvRows:
     for entry in board.scored:
         for fold, values in entry.score.folds.iterrows():
             for metric, value in values.items():
                 yield [*identity(board, entry), fold, metric, value, *conditions(board, entry)]
 
 
-def subgroups(board: Board) -> Rows:
+def subgroups(board: Board) -> CsvRows:
     for entry in board.scored:
         for column, level, score in entry.subgroups:
             for metric, estimate in score.metrics.items():
@@ -121,7 +121,7 @@ FILES = {
 OPENINGS = {name: ",".join(header[:8]) for name, (_, header) in FILES.items()}
 
 
-def sheet(name: str, boards: Sequence[Board]) -> Sheet:
+def sheet(name: str, boards: Sequence[Board]) -> HeaderAndRows:
     rows_of, header = FILES[name]
     rows = []
     for board in boards:

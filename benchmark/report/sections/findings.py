@@ -8,7 +8,6 @@ from benchmark.report.boards import Board
 from benchmark.report.document import Section, inline
 from benchmark.report.entries import BoardEntry
 from benchmark.report.sections.summary import cautions, overlap
-from benchmark.scoring.intervals import Estimate
 
 
 def section(boards: Sequence[Board]) -> list[Section]:
@@ -64,7 +63,7 @@ def _drop(board: Board) -> Iterator[str]:
         chosen = max(board.internal, key=lambda entry: board.internal[entry].auroc.value)
         drop, change = board.drops[chosen], "drop"
         if drop.value < 0:
-            drop, change = Estimate(-drop.value, -drop.high, -drop.low), "rise"
+            drop, change = -drop, "rise"
         yield (
             f"{chosen.name}, the best at the training site, goes from "
             f"{board.internal[chosen].auroc.value:.3f} to {chosen.auroc.value:.3f}: a {change} of "

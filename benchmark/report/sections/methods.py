@@ -7,10 +7,10 @@ from importlib.metadata import version
 from typing import Any
 
 from benchmark.config import recipes
-from benchmark.config.budget import effective
+from benchmark.config.budget import effective, image_side
 from benchmark.config.compose import split_of
 from benchmark.config.defaults import class_summary
-from benchmark.config.effects import canonical, is_among
+from benchmark.config.effects import training_overrides
 from benchmark.report.boards import Board
 from benchmark.report.document import Section, without_folders
 from benchmark.report.entries import BoardEntry
@@ -88,7 +88,7 @@ def _training(entry: BoardEntry) -> Iterator[str]:
     if settings := [f"{name}={value}" for name, value in sorted(own.items())]:
         yield without_folders(f"Its settings were {_listed(settings)}.")
     yield "It used each lesion's mask or box." if entry.uses_mask else ""
-    side = data["max_image_size"] or data["image_size"]
+    side = image_side(stored)
     if not (run.folder / store.CURVES).is_file():
         if frozen := model.get("backbone"):
             yield f"It ran {frozen} on the {entry.view} at {side} px."
@@ -105,9 +105,7 @@ def _training(entry: BoardEntry) -> Iterator[str]:
     yield f"It ran {'; then '.join(map(_phase, phases))}." if phases else ""
     if transforms := [one["transform"] for one in data["augment"] or ()]:
         yield f"Augmentation was {_listed(transforms)}."
-    overriding = ("trainer", "optimizer", "lr_scheduler")
-    changed = [key for key in canonical(stored) if is_among(key, overriding)]
-    if settings := [f"{key}={recipes.get(stored, key)}" for key in changed]:
+    if settings := [f"{key}={recipes.get(stored, key)}" for key in training_overrides(stored)]:
         yield without_folders(f"These settings took precedence: {', '.join(settings)}.")
     if entry.seed_count > 1:
         yield f"It was trained with {entry.seed_count} seeds."

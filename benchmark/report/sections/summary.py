@@ -30,7 +30,7 @@ ESTIMATORS = {
     "fold_mean": "metrics are means over folds",
 }
 
-Column = Callable[[BoardEntry], Cell]
+CellOf = Callable[[BoardEntry], Cell]
 
 
 def count(parameters: float | None) -> str:
@@ -47,15 +47,15 @@ def duration(seconds: float | None) -> str:
     return f"{seconds / 60:.1f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-def metric_columns(metrics: Iterable[str]) -> dict[str, Column]:
-    def column(metric: str) -> Column:
+def metric_columns(metrics: Iterable[str]) -> dict[str, CellOf]:
+    def column(metric: str) -> CellOf:
         return lambda entry: entry.score.metrics.get(metric, "")
 
     return {TITLES[metric]: column(metric) for metric in metrics}
 
 
 def tabulate(
-    title: str, entries: Sequence[BoardEntry], columns: dict[str, Column], notes: Iterable[str] = ()
+    title: str, entries: Sequence[BoardEntry], columns: dict[str, CellOf], notes: Iterable[str] = ()
 ) -> Table:
     """One row per entry. A column that is empty throughout is left out."""
     cells = {
@@ -110,7 +110,7 @@ def contributions(board: Board) -> Iterator[Table]:
         yield Table(f"Does the contribution help? {board.title}", header, rows, [note], labels=2)
 
 
-def _columns(board: Board, entries: Sequence[BoardEntry]) -> dict[str, Column]:
+def _columns(board: Board, entries: Sequence[BoardEntry]) -> dict[str, CellOf]:
     return metric_columns([*HEADLINE, "cpm", *POOLED]) | {
         f"Sensitivity under {SMALL_SIDE} px": lambda entry: (
             entry.small.metrics["sensitivity"] if entry.small else ""
