@@ -100,6 +100,7 @@ def table(
     data: Names = None,
     *,
     rows: Names = None,
+    grouped: bool = True,
     budget: Name = "paper",
     protocol: str | None = None,
     seeds: int = 1,
@@ -111,8 +112,9 @@ def table(
 ) -> "DataFrame":
     """Rerun a paper's table, write the report, and return verdicts.csv's rows.
 
-    `name` is PAPER/TABLE, PAPER or a YAML file, and `rows` limits it to some rows. The other
-    arguments are those of `bench`. `attrs["failed"]` of the result names any rows that failed.
+    `name` is PAPER/TABLE, PAPER or a YAML file, and `rows` limits it to some rows. Unless
+    `grouped`, a paper's split by image is not run again with patients and copies kept together.
+    The other arguments are those of `bench`. `attrs["failed"]` of the result names failed rows.
     """
     from benchmark.report import check_folder, csv_text, mention_other_runs, publish_entries, show
     from benchmark.tables import evaluate, forecast, plan, render, schema, verdicts
@@ -123,7 +125,7 @@ def table(
     refuse_overwriting(sweep.out, {verdicts.FILE: verdicts.OPENING})
     if not data and (own := dict.fromkeys(t.declared.data for t in tables if t.needs_data)):
         print(f"No data were named: using {', '.join(own)}.", file=sys.stderr)
-    lines = plan.plan_lines(tables, _listed(rows), _listed(data), sweep, dry_run)
+    lines = plan.plan_lines(tables, _listed(rows), _listed(data), sweep, dry_run, grouped)
     by_table = [list(group) for _, group in groupby(lines, lambda line: line.table)]
     if dry_run:
         jobs = forecast.jobs_section(lines, sweep)

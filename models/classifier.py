@@ -257,6 +257,12 @@ class Classifier(Model):
         self.train(was_training).is_fitting = was_fitting
         self.seconds_outside_epochs += time.perf_counter() - started
 
+    def notes(self) -> list[str]:
+        is_short = 0 < len(self.curve) < self.epochs
+        if is_short and self.phase.cost(self.curve[-1]) <= 0:
+            return [*super().notes(), f"Training ended early: {self.phase.when_perfect}"]
+        return super().notes()
+
     def measurements(self, data: NoduleData) -> dict[str, Any]:
         image = np.array(data.prepared.images[data.parts.train[0]])
         image = image.reshape(1, *input_shape(data.view.layout, data.view.size))

@@ -19,6 +19,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="only these rows and controls; case, spaces and punctuation do not count",
         **MANY,
     )
+    parser.add_argument(
+        "--no-grouped",
+        dest="grouped",
+        action="store_false",
+        help="where the paper splits by image, do not run again with patients kept together",
+    )
     add_sweep_arguments(parser, budget="paper")
 
 
@@ -29,7 +35,7 @@ def run(args: Namespace) -> int:
 
     from benchmark import api
 
-    result = api.table(args.table, rows=args.rows, **sweep_arguments(args))
+    result = api.table(args.table, rows=args.rows, grouped=args.grouped, **sweep_arguments(args))
     if args.dry_run:
         return 0
     print(f"Verdicts: {args.out / 'verdicts.csv'}. {result.attrs['summary']}")

@@ -178,7 +178,7 @@ def _leak(lines: Sequence[Line], entries: Mapping[Line, BoardEntry]) -> str:
             seen = predictions.cases["seen"]
             return (
                 f"Split by image, {seen.sum():,} of {len(seen):,} test cases ({seen.mean():.1%}) "
-                "have their patient or a near duplicate in training or validation. Here none has."
+                "have their patient or a near duplicate in training or validation."
             )
     return ""
 

@@ -53,8 +53,12 @@ def plan_lines(
     data: Sequence[str],
     sweep: Sweep,
     allow_absent: bool = False,
+    grouped: bool = True,
 ) -> list[Line]:
-    """With `allow_absent`, a paper's own data set need not be on disk."""
+    """With `allow_absent`, a paper's own data set need not be on disk.
+
+    With `grouped`, rows whose split can leak get a second line, under the grouped protocol.
+    """
     wanted = []
     given = _match_data(tables, data)
     for table, rows in _choose_rows(tables, names).items():
@@ -72,7 +76,7 @@ def plan_lines(
                 raise InputError(f"The row {row.name} runs on {table.declared.data} alone.")
     wanted = _share_model_settings(wanted, sweep)
     lines = _plan(wanted, sweep)
-    leaky = [one for one, line in zip(wanted, lines, strict=True) if _can_leak(line)]
+    leaky = [one for one, line in zip(wanted, lines, strict=True) if grouped and can_leak(line)]
     regrouped = _plan([one.with_settings(GROUPED) for one in leaky], sweep)
     lines += [replace(line, is_regrouped=True) for line in regrouped]
     return sorted(lines, key=lambda line: tables.index(line.table))
@@ -145,7 +149,7 @@ def _share_model_settings(wanted: list[_Wanted], sweep: Sweep) -> list[_Wanted]:
     return [one.with_settings(settings) for one, settings in zip(wanted, own, strict=True)]
 
 
-def _can_leak(line: Line) -> bool:
+def can_leak(line: Line) -> bool:
     """Whether the split is by image, and some patient or duplicate has several."""
     if line.table.declared.study or split_of(line.config).group != "image":
         return False

@@ -14,7 +14,7 @@ from benchmark.tables import arithmetic, claims, verdicts
 from benchmark.tables.comparability import budget_name, listed, obstacles, other_readings
 from benchmark.tables.evaluate import Rerun
 from benchmark.tables.measures import CONFUSION, GAP, Column
-from benchmark.tables.plan import Line
+from benchmark.tables.plan import Line, can_leak
 from benchmark.tables.printed import UNITS, Printed, with_unit
 from benchmark.tables.settings import Setting, open_settings
 from benchmark.tables.verdicts import TableCell
@@ -269,7 +269,10 @@ def _plain(rerun: Rerun, title: str, cells: Sequence[TableCell], *notes: str) ->
 def _regrouped(rerun: Rerun) -> Iterator[Block]:
     first = rerun.lines[0]
     if cells := [cell for cell in rerun.cells if cell.line.is_regrouped]:
-        yield from _plain(rerun, "The same rows under the grouped protocol", cells, rerun.leak)
+        note = rerun.leak and f"{rerun.leak} Here none has."
+        yield from _plain(rerun, "The same rows under the grouped protocol", cells, note)
+    elif can_leak(first):
+        yield f"{rerun.leak} The grouped protocol, which keeps them together, was left out.".strip()
     elif not first.table.declared.study and split_of(first.config).group == "image":
         yield (
             "The split is by image. No two of these images are known to share a patient or to be "

@@ -107,7 +107,7 @@ class KeepBest(Callback):
         if self.best["cost"] <= 0 and not has_model_checkpoint(trainer):
             trainer.should_stop = True
             if module.prints_epochs and trainer.current_epoch == self.best["epoch"]:
-                module.print(f"{self.phase.select} is perfect, so no later epoch could be kept.")
+                module.print(self.phase.when_perfect)
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:
         earlier = module.earlier_best

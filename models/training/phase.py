@@ -19,8 +19,9 @@ class Phase:
         weight_decay: The optimiser's weight decay.
         schedule: A constant rate, cosine annealing, or halving when the validation loss is flat.
         plateau_epochs: Flat epochs before the plateau schedule halves the rate.
-        select: The validation metric that picks the epoch to keep, or last. val_weighted_loss
-            has the class weights of training.
+        select: The validation metric that picks the epoch to keep, or last. Of equal epochs the
+            first is kept, so a perfect one ends the phase. val_weighted_loss has the class weights
+            of training.
         patience: Epochs without a better one before stopping. Null never stops early.
         sampling: none, oversample, gan, or the negatives to keep per positive.
         class_weights: Weigh classes by their counts before or after sampling, or not at all.
@@ -66,6 +67,10 @@ class Phase:
         value = float(metrics.get(self.select, math.nan))
         # Rounded, or float32's noise would decide between epochs of equal AUROC.
         return round(1 - value, 6) if self.select == "val_auroc" else value
+
+    @property
+    def when_perfect(self) -> str:
+        return f"{self.select} is perfect, so no later epoch could be kept."
 
     def refuse_gan(self) -> None:
         if self.sampling == "gan":

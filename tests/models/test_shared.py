@@ -73,6 +73,26 @@ def test_plateau_early_stopping_and_selection(tiny, cases, tmp_path, scripted_va
     assert [torch.equal(kept, epoch) for epoch in scripted_validation] == [0, 1, 0, 0, 0, 0, 0]
 
 
+def test_a_perfect_validation_ends_the_phase_and_changes_no_prediction(
+    tiny, cases, tmp_path, monkeypatch
+):
+    script = [0.8, 0.9, 1.0, 0.9, 1 + 1e-7, 1.0]
+
+    def validate(model, batch):
+        model.log("val_auroc", script[model.current_epoch], batch_size=1)
+
+    monkeypatch.setattr(Classifier, "validation_step", validate)
+    short, whole = (
+        runs.fit("efficientnet_b3", cases, tmp_path / name, "--budget.epochs=6", *options)
+        for name, options in (("short", ()), ("whole", ("--trainer.min_epochs=6",)))
+    )
+    assert [len(pd.read_csv(run.folder / "curves.csv")) for run in (short, whole)] == [3, 6]
+    ours, theirs = (pd.read_csv(run.folder / "predictions.csv") for run in (short, whole))
+    assert ours.equals(theirs)
+    assert ours["logit"].nunique() > 1
+    assert ["ended early" in " ".join(run.record.notes) for run in (short, whole)] == [True, False]
+
+
 def test_the_cosine_schedule_spans_the_budget(tiny, cases, tmp_path):
     run = runs.fit("resnet50", cases, tmp_path, "--budget.epochs=3")
     rates = pd.read_csv(run.folder / "curves.csv").learning_rate

@@ -25,7 +25,7 @@ OPTIMIZERS = {"adam": "Adam", "adamw": "AdamW", "sgd": "SGD"}
 KEPT = {
     "val_loss": "the epoch of lowest validation loss",
     "val_weighted_loss": "the epoch of lowest weighted validation loss",
-    "val_auroc": "the epoch of highest validation AUROC",
+    "val_auroc": "the first epoch of highest validation AUROC",
     "last": "the last epoch",
 }
 SAMPLING = {"none": "", "oversample": "the smaller class oversampled", "gan": "GAN images added"}
@@ -129,8 +129,9 @@ def _phase(phase: dict[str, Any]) -> str:
         "fixed BatchNorm statistics" if phase["fixed_statistics"] else "",
     ]
     details = _listed(list(filter(None, extras)))
+    may_stop = phase["patience"] or phase["select"] == "val_auroc"
     return (
-        f"{'up to ' if phase['patience'] else ''}{epochs} of {OPTIMIZERS[phase['optimizer']]} at a "
+        f"{'up to ' if may_stop else ''}{epochs} of {OPTIMIZERS[phase['optimizer']]} at a "
         f"learning rate of {phase['learning_rate']:g}{f', with {details}' if details else ''}, "
         f"keeping {KEPT[phase['select']]}"
     )

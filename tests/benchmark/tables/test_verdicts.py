@@ -219,6 +219,13 @@ def test_a_leaky_protocol_is_measured_and_repeated_with_groups(table, cases, job
     assert leaked["image"] > 0
 
 
+def test_the_grouped_protocol_can_be_left_out(table, cases, jobs):
+    text, _ = table("bt_ll/table18", "--data", cases, "--no-grouped")
+    assert {split_of(job.config).group for job, _ in jobs} == {"image"}
+    assert "of 48 test cases" in text
+    assert "The grouped protocol, which keeps them together, was left out." in text
+
+
 def test_paired_cells_match_independent_tests(table, whole, jobs, tmp_path):
     path = write_table(
         tmp_path,
