@@ -157,9 +157,9 @@ def from_file(path: Path, rules: Rules) -> BoardEntry:
     table = read_file(path)
     marks = () if "patient" in table else (PATIENTS_UNKNOWN,)
     require_level(rules.level, names_lesions(table), marks)
-    folds = [fold for _, fold in table.groupby("fold")]
-    predictions = replace(assemble(str(path), [folds], rules), name=path.stem)
-    unlabelled = table["label"][table["part"] == "test"].isna().sum()
+    seeds = [[fold for _, fold in own.groupby("fold")] for _, own in table.groupby("replicate")]
+    predictions = replace(assemble(str(path), seeds, rules), name=path.stem)
+    unlabelled = table["id"][(table["part"] == "test") & table["label"].isna()].nunique()
     return BoardEntry(
         "predictions",
         path.stem,

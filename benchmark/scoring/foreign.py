@@ -68,6 +68,7 @@ def read_file(path: Path) -> pd.DataFrame:
             "logit": read_logits(sheet, problems),
             "part": optional(sheet, "part") or "test",
             "fold": optional(sheet, "fold") or "0",
+            "replicate": optional(sheet, "replicate") or "0",
         },
         index=sheet.numbers,
     )
@@ -86,14 +87,14 @@ def read_file(path: Path) -> pd.DataFrame:
             table[SUBGROUP + title[len(SUBGROUP) :].strip()] = column.mask(column == "")
 
     parts = table["part"].str.casefold().map(PART_NAMES | {"unused": "unused"})
-    tested = table["id"].where(parts == "test")
-    repeated = table.duplicated(["id", "fold"]) | (tested.notna() & tested.duplicated())
+    repeated = table.duplicated(["id", "replicate", "fold"])
+    repeated |= (parts == "test") & table.assign(part=parts).duplicated(["id", "replicate", "part"])
     faults = {
         "its part is unknown. Write train, val or test": parts.isna(),
         "its id is in an earlier row too. Keep one prediction per case": repeated,
     } | {
         f"its {name} is empty. Fill it in": table[name] == ""
-        for name in ("id", "patient", "fold")
+        for name in ("id", "patient", "fold", "replicate")
         if name in table
     }
     if "decision" in table:
@@ -105,6 +106,13 @@ def read_file(path: Path) -> pd.DataFrame:
         raise refuse(str(path), problems)
     if table["fold"].str.isdecimal().all():
         table["fold"] = table["fold"].map(int)
-    return table.assign(
-        part=parts, group=table.get("patient", table.get("lesion", table["id"]).fillna(table["id"]))
-    )
+    return table.assign(part=parts, group=_groups(table, optional(sheet, "copy_group")))
+
+
+def _groups(table: pd.DataFrame, copy_groups: list[str] | None) -> pd.Series:
+    """What intervals resample: the patient, else the copies of an image, else the lesion."""
+    if "patient" in table:
+        return table["patient"]
+    own = table.get("lesion", table["id"]).fillna(table["id"])
+    named = pd.Series(copy_groups or "", table.index)
+    return own.where(named == "", "copies of " + named)

@@ -54,6 +54,23 @@ def test_a_file_without_validation_rows_is_cut_at_a_half(tmp_path, report, text)
     assert "Where patients are unknown" in output
 
 
+def test_replicates_meet_the_same_cases_and_are_averaged(tmp_path, report):
+    rows = "a,0,1,one\nb,1,2,one\nc,1,3,one\na,0,2.5,two\nb,1,2,two\nc,1,3,two\n"
+    assert report(mine=f"id,label,logit,replicate\n{rows}")[0] == 0
+    auroc = aurocs(tmp_path)["mine"]
+    assert (auroc["value"], auroc["n"], auroc["seeds"]) == ("0.75", "3", "2")
+    status, output = report(mine=f"id,label,logit,replicate\n{rows}d,0,0,two")
+    assert status == 2
+    assert "tested on different cases" in output
+
+
+def test_copies_of_an_image_are_resampled_together(report):
+    rows = "a,0,1,x\nb,0,2,x\nx,1,3,\nd,1,0,\n"
+    output = report(mine=f"id,label,logit,copy_group\n{rows}")[1]
+    assert "resamples of 3 distinct cases" in output
+    assert "Where patients are unknown" in output
+
+
 def test_a_files_validation_rows_set_its_threshold_and_are_not_scored(tmp_path, report):
     rows = "a,P1,Validation,0,4\nb,P2,val,1,6\nc,P3,test,0,4.9\nd,P3,test,1,5.1\ne,P4,train,1,0"
     report(mine=f"id,Patient ID,split,label,logit\n{rows}")
