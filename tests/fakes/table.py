@@ -7,7 +7,7 @@ from tests.fakes.pictures import lesion, save, write_csv
 
 
 def write_table(folder, patients=24, masks=True, covariates=False, parts=False):
-    """Two images a patient. Returns the card, cases.yaml; the table is cases.csv beside it.
+    """Two images per patient. Returns the card, cases.yaml; the table is cases.csv beside it.
 
     Age (with gaps) follows the label and Smoker does not; Scanner is a subgroup.
     """

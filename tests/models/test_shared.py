@@ -124,7 +124,7 @@ def test_a_backbone_computes_what_timm_does(name, fixed):
             layer.momentum = 1
             for values in (layer.weight, layer.bias):
                 nn.init.uniform_(values, 0.5, 1.5)
-    # Statistics that fit the maps, on more than one value an image, keep rounding from blowing up.
+    # Statistics that fit the maps, on more than one value per image, keep rounding from blowing up.
     other, image = torch.rand(2, 3, 1, 112, 112).double()
     with torch.no_grad():
         ours(other)

@@ -1,6 +1,6 @@
-"""Write runs as the files in docs/predictions: `python -m tests.published.export RUNS TARGET`
+"""Write runs as the files in docs/predictions: `python -m tests.published.export RUNS... TARGET`
 
-RUNS is a folder of runs on one test set. TARGET is a folder that gets one file per row or, for a
+RUNS are folders of runs on one test set. TARGET is a folder that gets one file per row or, for a
 single row, a CSV file.
 """
 
@@ -35,7 +35,7 @@ def rows_of(entry):
 
 
 def export(runs, target):
-    (board,) = arrange(gather([runs], Rules()))
+    (board,) = arrange(gather(runs, Rules()))
     assert board.scored == board.entries, "some rows are unfinished"
     assert target.suffix != ".csv" or len(board.entries) == 1
     for entry in board.entries:
@@ -44,4 +44,5 @@ def export(runs, target):
 
 
 if __name__ == "__main__":
-    export(*map(Path, sys.argv[1:]))
+    *runs, target = map(Path, sys.argv[1:])
+    export(runs, target)

@@ -19,7 +19,7 @@ SEEDS = range(5)
 
 
 def aurocs(data, recipe, fast):
-    """One a seed, on the hold-out test part at the quick budget."""
+    """One per seed, on the hold-out test part at the quick budget."""
     options = [f"--config={recipe}", "--config=recipes/budgets/quick.yaml", f"--data.source={data}"]
     options += [] if fast else ["--trainer.precision=32-true"]
     with (

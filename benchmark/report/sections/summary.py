@@ -204,7 +204,9 @@ def seeds(board: Board) -> str:
 
 def conditions(board: Board) -> Iterator[str]:
     cases = board.cases
-    unit = "distinct cases" if PATIENTS_UNKNOWN in board.marks else "patients"
+    unit = "patients"
+    if PATIENTS_UNKNOWN in board.marks:
+        unit = "cases" if cases.patient_count == len(cases.labels) else "groups of related images"
     budgets = {entry.budget for entry in board.models}
     sentences = [
         f"{len(cases.labels):,} test {board.unit}, {cases.labels.sum():,} {board.class_names[1]}.",

@@ -10,7 +10,7 @@ from benchmark.runs import store
 
 
 def cohort(patients=120, seed=0):
-    """Two cases a patient, who is positive one time in three."""
+    """Two cases per patient, who is positive one time in three."""
     patient = np.repeat(np.arange(patients), 2)
     return pd.DataFrame(
         {

@@ -67,7 +67,7 @@ def test_replicates_meet_the_same_cases_and_are_averaged(tmp_path, report):
 def test_copies_of_an_image_are_resampled_together(report):
     rows = "a,0,1,x\nb,0,2,x\nx,1,3,\nd,1,0,\n"
     output = report(mine=f"id,label,logit,copy_group\n{rows}")[1]
-    assert "resamples of 3 distinct cases" in output
+    assert "resamples of 3 groups of related images" in output
     assert "Where patients are unknown" in output
 
 

@@ -7,7 +7,7 @@ from benchmark.scoring.predictions import decide, pool
 
 
 def predictions(labels, logits, patients=None, name="model", **columns):
-    """`logits` may have a row a seed. The threshold is 0.5."""
+    """`logits` may have one row per seed. The threshold is 0.5."""
     ids = [f"{index:06}" for index in range(len(labels))]
     cases = {"id": ids, "label": labels, "part": "test", "fold": 0}
     cases |= {"group": ids if patients is None else patients} | columns
