@@ -15,6 +15,7 @@ from datamodules.readers.grid import Grid, Shape
 from datamodules.readers.volume import (
     Volume,
     as_spacing,
+    damaged,
     require_one_volume,
     require_size_in_limits,
 )
@@ -84,7 +85,7 @@ def _open(path: Path, reader: sitk.ImageFileReader) -> Volume:
         try:
             voxels = sitk.GetArrayFromImage(sitk.ReadImage(path, imageIO=reader.GetImageIO()))
         except RuntimeError as error:  # whose own words are "Reason: Success"
-            raise InputError(f"{path.name} is truncated or damaged. Copy it again") from error
+            raise damaged(path.name) from error
         return (
             voxels.reshape(*shape, -1)
             if reader.GetNumberOfComponents() > 1

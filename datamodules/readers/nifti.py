@@ -13,10 +13,10 @@ from datamodules.readers.grid import Grid, Shape, Spacing
 from datamodules.readers.volume import (
     Volume,
     as_spacing,
+    damaged,
     require_one_volume,
     require_size_in_limits,
 )
-from datamodules.utils.errors import InputError
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 # By the header's code for metres, mm and microns.
@@ -35,7 +35,7 @@ def open_image(path: Path) -> Volume:
         try:
             stored = np.asarray(file.dataobj.get_unscaled())  # mapped, unless it is compressed
         except (OSError, EOFError, ValueError, zlib.error) as error:
-            raise InputError(f"{path.name} is truncated or damaged. Copy it again") from error
+            raise damaged(path.name) from error
         if stored.dtype.names:
             stored = structured_to_unstructured(stored)
         return stored.reshape(columns, rows, slices, -1, order="F").transpose(2, 1, 0, 3)

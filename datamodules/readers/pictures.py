@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from datamodules.readers.volume import Volume, luminance, require_size_in_limits
-from datamodules.utils.errors import InputError
+from datamodules.readers.volume import Volume, damaged, luminance, require_size_in_limits
 
 DEEP_MODES = ("I", "F")
 GREY_MODES = (*DEEP_MODES, "1", "L")
@@ -74,7 +73,7 @@ def _deep_colour(path: Path, page: int) -> np.ndarray:
     flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_COLOR
     is_read, pages = cv2.imreadmulti(str(path), page, 1, flags=flags)
     if not is_read:
-        raise InputError(f"{path.name} is truncated or damaged. Copy it again")
+        raise damaged(path.name)
     return pages[0][..., ::-1]
 
 

@@ -71,6 +71,10 @@ def require_one_volume(name: str, count: int) -> None:
         raise InputError(f"{name} holds {count} volumes. Save the one to use")
 
 
+def damaged(name: str) -> InputError:
+    return InputError(f"{name} is truncated or damaged. Copy it again")
+
+
 def as_spacing(row: float, column: float) -> Spacing | None:
     """Zero is how files say that they do not know."""
     return (float(row), float(column)) if 0 < row < np.inf and 0 < column < np.inf else None
