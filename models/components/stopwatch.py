@@ -26,7 +26,7 @@ CACHE = Cache("timings")
 # A step is timed on about this many pixels, and scaled up to the whole batch.
 TIMED_PIXELS = 150_000
 # The first steps also compile kernels and fill the heap.
-STEPS = 3
+STEPS, ROUGH_STEPS = 3, 2
 SECONDS_PER_SAVED_BYTE = 1e-9
 # Weights are also held as their best copy and a saved one. Those that train have a gradient, two
 # moments and a copy in low precision.
@@ -61,7 +61,7 @@ class Stopwatch:
     # One input of the model's network.
     image: Tensor
     in_bf16: bool
-    # One step on two images: enough to put jobs in order, and to know their memory.
+    # Fewer steps, on two images: enough to order jobs, and to know their memory and time left.
     is_rough: bool
 
     def phase(self, network: nn.Module, phase: Phase) -> Work:
@@ -120,9 +120,8 @@ class Stopwatch:
                 loss.backward()
 
         pieces: Any = forward, backward, int if self.is_rough else optimizer.step
-        seconds = np.min(
-            [list(map(cpu_seconds, pieces)) for _ in range(1 if self.is_rough else STEPS)], axis=0
-        ).tolist()
+        steps = ROUGH_STEPS if self.is_rough else STEPS
+        seconds = np.min([list(map(cpu_seconds, pieces)) for _ in range(steps)], axis=0).tolist()
         per_image = (value / len(images) for value in (*seconds[:2], sum(saved.values())))
         return Step(*per_image, update=seconds[2])  # type: ignore[misc]
 
