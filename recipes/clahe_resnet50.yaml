@@ -34,5 +34,4 @@ model:
 data:
   image_size: 224  # stated
   batch_size: 16  # stated
-at_small_sizes:
-  model.phase.fixed_statistics: true
+# No `at_small_sizes`: under fixed BatchNorm statistics, this network often fails to learn.

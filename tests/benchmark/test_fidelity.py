@@ -22,7 +22,7 @@ def settings(recipe, budget, **given):
     return dict(recipes.flatten(effective(compose(recipe, "lidc_sim", budget, settings=given))))
 
 
-@pytest.mark.parametrize("recipe", ["bt_ll", "efficientnet_b3", "clahe_resnet50", "se_hybrid"])
+@pytest.mark.parametrize("recipe", ["bt_ll", "efficientnet_b3", "clahe_inception_v3", "se_hybrid"])
 def test_workarounds_belong_to_the_small_budgets(recipe):
     key = "model.phase.fixed_statistics"
     paper, quick = settings(recipe, "paper"), settings(recipe, "quick")
@@ -31,6 +31,11 @@ def test_workarounds_belong_to_the_small_budgets(recipe):
     assert not settings(recipe, "quick", **{key: False})[key]
     assert not settings(recipe, "quick", **{"data.image_size": 224})[key]
     assert nodulebench.create_datamodule(recipe, budget="quick").view.antialias
+
+
+def test_resnet50_keeps_live_statistics_at_every_budget():
+    assert not settings("clahe_resnet50", "quick")["model.phase.fixed_statistics"]
+    assert not settings("resnet50", "quick")["model.tuning.fixed_statistics"]
 
 
 def test_a_setting_that_the_budget_caps_anyway_is_no_departure():
