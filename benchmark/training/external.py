@@ -6,10 +6,12 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
+from benchmark.config.threads import thread_count
 from benchmark.runs import store
 from benchmark.runs.cohort import TRAINING_SITE
 from benchmark.runs.external import PROTOCOL, Sites
 from benchmark.scoring.runs import read_run
+from benchmark.training.devices import use_threads
 from benchmark.training.parser import RecipeCLI
 from benchmark.training.predictions import predict
 from benchmark.training.restore import Restored, data_warnings, origin_warnings, restore
@@ -33,6 +35,7 @@ def score(trained: Path, training_source: str, source: str, folder: Path) -> Non
     if not store.is_complete(trained):
         raise InputError("The training that it tests has not finished.")
     run, restored = store.Run.open(trained), restore(trained / store.CHECKPOINT)
+    use_threads(thread_count(restored.cli.recipe))  # the cores that the sweep has left for it
     training = sources.load(training_source, options=restored.trained_data["options"])
     sites = Sites(training, sources.load(source))
     planned = restored.cli.recipe | {"data": restored.trained_data}

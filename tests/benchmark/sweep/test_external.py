@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 from sklearn.metrics import roc_auc_score
@@ -13,6 +14,7 @@ import nodulebench
 from benchmark.cli import main
 from benchmark.runs import store
 from benchmark.scoring.runs import run_threshold
+from benchmark.training import external
 from datamodules import sources
 from datamodules.audit import overlap
 from datamodules.sources import lidc_annotations
@@ -51,10 +53,8 @@ def south(tmp_path):
     return hospital(tmp_path / "south", 2)
 
 
-def bench(data, external, out, recipes="lesion_size", **options):
-    return nodulebench.bench(
-        recipes, data, external=external, budget=runs.BUDGET, out=out, **options
-    )
+def bench(data, others, out, recipes="lesion_size", **options):
+    return nodulebench.bench(recipes, data, external=others, budget=runs.BUDGET, out=out, **options)
 
 
 def aurocs(results):
@@ -65,6 +65,19 @@ def aurocs(results):
 def edit(card, change):
     path = card.with_name("cases.csv")
     change(pd.read_csv(path)).to_csv(path, index=False)
+
+
+def test_a_job_computes_with_the_threads_that_it_was_scheduled_for(
+    north, south, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    bench(north, south, tmp_path / "out")
+    tested, trained = store.run_folders(tmp_path / "out")
+    (tested / store.RECORD).unlink()
+    torch.set_num_threads(2)
+    external.score(trained, str(north), str(south), tested)
+    assert store.is_complete(tested)
+    assert torch.get_num_threads() == 1
 
 
 def test_naming_both_sets_twice_gives_a_matrix(north, south, tmp_path, capsys):
