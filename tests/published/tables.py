@@ -95,7 +95,7 @@ def pooled(name):
 def table18():
     (table,) = schema.find("bt_ll/table18")
     (row,), declared, rerun = table.rows, table.declared, pooled("bt_ll_table18")
-    controls = pooled("bt_ll_table18_thumbnail"), pooled("iqoth_grouped_thumbnail")
+    thumbnails = pooled("bt_ll_table18_thumbnail")
     rows = []
     for column, printed in row.printed.items():
         accepted = tolerance.of_score(column, rerun, row, declared.tested)
@@ -106,14 +106,26 @@ def table18():
                 printed.text,
                 inline(rerun.metrics[column.measure]),
                 verdicts.AGREES if agrees else verdicts.DIFFERS,
-                *(number(control.metrics[column.measure].value) for control in controls),
+                inline(thumbnails.metrics[column.measure]),
             ]
         )
-    header = ["Metric", "Printed", "Rerun", "Verdict", "Thumbnails", "Thumbnails, grouped"]
-    return markdown(header, rows)
+    return markdown(["Metric", "Printed", "Rerun", "Verdict", "`thumbnail_neighbour`"], rows)
 
 
-TABLES = (matrix, against_controls, external, table18)
+def grouped():
+    names = {
+        "`bt_ll`, `paper` budget": "grouped",
+        "`bt_ll`, `reduced` budget": "grouped_reduced",
+        "`thumbnail_neighbour`": "grouped_thumbnail",
+    }
+    rows = [
+        [row, *(inline(pooled(f"bt_ll_table18_{name}").metrics[m]) for m in ("accuracy", "auroc"))]
+        for row, name in names.items()
+    ]
+    return markdown(["Grouped", "Accuracy", "AUROC"], rows)
+
+
+TABLES = (matrix, against_controls, external, table18, grouped)
 
 if __name__ == "__main__":
     print(*(table() for table in TABLES), sep="\n")
