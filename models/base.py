@@ -55,6 +55,8 @@ class Model(LightningModule):
         # By default, the seed that torch was last given, as by `seed_everything`.
         self.seed: int | None = None
         self.prints_epochs = False
+        # Set where nothing watches the epochs: those after a perfect validation cannot be kept.
+        self.stops_when_perfect = False
         # The whole config, where `lightning fit` has one, for checkpoints to carry.
         self.run_config: dict[str, Any] | None = None
         self.training_record: dict[str, Any] = {}

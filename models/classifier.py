@@ -21,7 +21,7 @@ from models.base import Model
 from models.components import cost
 from models.components.backbone import backbones, load_pretrained, unfreeze
 from models.components.inputs import as_input, input_shape, to_unit_range
-from models.training.callbacks import EarlierBest, KeepBest, RecordCurve, has_model_checkpoint
+from models.training.callbacks import EarlierBest, KeepBest, RecordCurve
 from models.training.cpu_tuning import awkward_convolutions_in_fp32
 from models.training.cuda_graphs import CudaGraphs, can_capture, kernels_for
 from models.training.optimizers import MakeOptimizer, MakeScheduler, optimizer_of, scheduler_of
@@ -241,7 +241,7 @@ class Classifier(Model):
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """A ModelCheckpoint's file gets the head that goes with its epoch's network."""
         super().on_save_checkpoint(checkpoint)
-        is_kept = has_model_checkpoint(self.trainer)
+        is_kept = isinstance(self.trainer.checkpoint_callback, callbacks.ModelCheckpoint)
         if self.is_fitting and is_kept and self._head_fitted_at != self.global_step:
             self._fit_head(self.trainer, self.data)
             self._head_fitted_at = self.global_step
@@ -259,7 +259,7 @@ class Classifier(Model):
 
     def notes(self) -> list[str]:
         is_short = 0 < len(self.curve) < self.epochs
-        if is_short and self.phase.cost(self.curve[-1]) <= 0:
+        if self.stops_when_perfect and is_short and self.phase.cost(self.curve[-1]) <= 0:
             return [*super().notes(), f"Training ended early: {self.phase.when_perfect}"]
         return super().notes()
 

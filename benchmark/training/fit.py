@@ -77,6 +77,7 @@ def train(cli: RecipeCLI, trainer: Trainer, unfinished: Path | None = None) -> l
             ]
         )
     is_usual = not (changed or cli.recipe["ckpt_path"] or _is_watched(cli) or trainer.loggers)
+    model.stops_when_perfect = is_usual
     if isinstance(model, Classifier) and model.shared_network and is_usual:
         model.fit_as_stage(trainer, data)
     else:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from pytorch_lightning import Callback, Trainer
-from pytorch_lightning.callbacks import Checkpoint, ModelCheckpoint
+from pytorch_lightning.callbacks import Checkpoint
 
 from datamodules.utils.errors import DivergedError
 from datamodules.utils.keys import derive_seed
@@ -18,10 +18,6 @@ from models.training.phase import Phase
 Curve = list[dict[str, Any]]
 # On a GPU, writing a checkpoint can take longer than the epoch that it saves.
 GPU_SECONDS_BETWEEN_SAVES = 30
-
-
-def has_model_checkpoint(trainer: Trainer) -> bool:
-    return isinstance(trainer.checkpoint_callback, ModelCheckpoint)
 
 
 class SeedEpochs(Callback):
@@ -103,10 +99,9 @@ class KeepBest(Callback):
         if self.phase.patience is not None and self.best["weights"] is not None:
             waited = trainer.current_epoch - self.best["epoch"]
             trainer.should_stop |= waited >= max(self.phase.patience, 1)
-        # A ModelCheckpoint may want a later epoch, by a rule of its own.
-        if self.best["cost"] <= 0 and not has_model_checkpoint(trainer):
+        if self.best["cost"] <= 0 and module.stops_when_perfect:
             trainer.should_stop = True
-            if module.prints_epochs and trainer.current_epoch == self.best["epoch"]:
+            if module.prints_epochs:
                 module.print(self.phase.when_perfect)
 
     def on_train_end(self, trainer: Trainer, module: Any) -> None:

@@ -20,8 +20,7 @@ class Phase:
         schedule: A constant rate, cosine annealing, or halving when the validation loss is flat.
         plateau_epochs: Flat epochs before the plateau schedule halves the rate.
         select: The validation metric that picks the epoch to keep, or last. Of equal epochs the
-            first is kept, so a perfect one ends the phase. val_weighted_loss has the class weights
-            of training.
+            first is kept. val_weighted_loss has the class weights of training.
         patience: Epochs without a better one before stopping. Null never stops early.
         sampling: none, oversample, gan, or the negatives to keep per positive.
         class_weights: Weigh classes by their counts before or after sampling, or not at all.

@@ -22,7 +22,11 @@ class Killed(BaseException):
 @pytest.mark.parametrize(
     ("recipe", "options", "phases"),
     [
-        ("se_hybrid", ["--budget.gan_epochs=3", "--model.phase.unfreeze_every=1"], 3),
+        (
+            "se_hybrid",
+            ["--budget.gan_epochs=3", "--model.phase.unfreeze_every=1", "--trainer.min_epochs=3"],
+            3,
+        ),
         ("rnnet_mst", ["--data.workers=1"], 2),
         (
             "clahe_resnet50",
