@@ -32,3 +32,11 @@ def cases(tmp_path_factory):
     from tests.tiny import write_unbalanced
 
     return write_unbalanced(tmp_path_factory.mktemp("cases"))
+
+
+@pytest.fixture
+def no_drawing(monkeypatch):
+    """Drawing takes seconds, so most tests get each figure's caption in its place."""
+    monkeypatch.setattr(
+        "benchmark.report.figures.gallery.Gallery.draw", lambda _, board, plot: plot.caption
+    )

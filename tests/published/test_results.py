@@ -7,7 +7,6 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import nodulebench
-from benchmark.report.figures.gallery import Gallery
 from tests.published import tables
 
 RESULTS = (tables.ROOT / "docs" / "results.md").read_text(encoding="utf-8")
@@ -35,8 +34,7 @@ def test_the_readme_repeats_the_matrix():
         assert [cell.strip() for cell in cells.split("|")] == expected, recipe
 
 
-def test_report_gives_table_18s_auroc(tmp_path, monkeypatch):
-    monkeypatch.setattr(Gallery, "draw", lambda self, board, plot: plot.caption)
+def test_report_gives_table_18s_auroc(tmp_path, no_drawing):
     path = tables.PREDICTIONS / "bt_ll_table18.csv"
     found = nodulebench.report(path, out=tmp_path).set_index("metric").loc["auroc_pooled"]
     cases = pd.read_csv(path)

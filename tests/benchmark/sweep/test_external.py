@@ -266,7 +266,8 @@ def test_the_methods_follow_the_config_that_ran(north, tmp_path):
     bench(north, None, tmp_path, "bt_ll", settings={"model.phase.epochs": 2, "data.batch_size": 6})
     methods = (tmp_path / "results.md").read_text().partition("## Methods")[2]
     assert "at 32 px, in batches of 6" in methods
-    assert "up to 2 epochs of Adam at a learning rate of 0.0001, with fixed BatchNorm" in methods
+    phase = "It ran up to 2 epochs of Adam at a learning rate of 0.0001, with fixed BatchNorm"
+    assert phase in methods
 
 
 def test_the_methods_name_a_frozen_backbone_and_cite_no_section(north, tmp_path):

@@ -20,10 +20,3 @@ def table(tmp_path, capsys):
         return text, {(cell["row"], cell["metric"]): cell for cell in cells}
 
     return run
-
-
-@pytest.fixture
-def no_figures(monkeypatch):
-    monkeypatch.setattr(
-        "benchmark.report.figures.gallery.Gallery.draw", lambda _, board, plot: plot.caption
-    )

@@ -8,7 +8,7 @@ from benchmark.report.formats.markup import FILES
 from benchmark.scoring import Estimate
 from tests.benchmark.report.made_up import write_row
 
-pytestmark = pytest.mark.usefixtures("no_figures")
+pytestmark = pytest.mark.usefixtures("no_drawing")
 TABLE = Section("Table 1", [Table("Rerun", ["Row", "AUROC"], [["net", Estimate(0.9, 0.8, 0.95)]])])
 
 

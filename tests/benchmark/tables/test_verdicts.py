@@ -30,7 +30,7 @@ from models.cma_clahe.enhancers import gaussian
 from tests.benchmark.report.made_up import read_csv, write_run
 from tests.fakes import iqoth, luna16, node21
 
-pytestmark = pytest.mark.usefixtures("no_figures", "jobs")
+pytestmark = pytest.mark.usefixtures("no_drawing", "jobs")
 # A row with this dropout scores at random.
 USELESS = 0.9
 
